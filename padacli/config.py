@@ -1,0 +1,229 @@
+"""Every setting once: its type, its default and one line of help."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+
+def _split_commas(value: Any) -> Any:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return value if isinstance(value, list | tuple | dict) else [value]
+
+
+def _rising(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] >= pair[1]:
+        raise ValueError("the first number must be below the second")
+    return pair
+
+
+def _distinct(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(dict.fromkeys(values))
+
+
+def _parse_events(value: Any) -> Any:
+    """'left=769,right=770+771' → {'left': ['769'], 'right': ['770', '771']}"""
+    if isinstance(value, list) and all(isinstance(entry, str) for entry in value):
+        value = ",".join(value)
+    if not isinstance(value, str):
+        return value
+    classes: dict[str, list[str]] = {}
+    for entry in _split_commas(value):
+        name, equals, markers = (part.strip() for part in entry.partition("="))
+        classes.setdefault(name, []).extend(markers.split("+") if equals else [name])
+    return classes
+
+
+def _check_events(classes: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+    if len(classes) < 2 or not all(name and markers and all(markers) for name, markers in classes.items()):
+        raise ValueError("give at least two classes, as in left=769,right=770")
+    return classes
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _for_every_task(value: Any) -> Any:
+    return value if value is None or isinstance(value, dict) else {"*": value}
+
+
+AnyCase = BeforeValidator(_lower)
+Commas = BeforeValidator(_split_commas)
+Count = Annotated[int, Field(ge=1)]
+Whole = Annotated[int, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0)]
+NotNegative = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+Names = Annotated[tuple[str, ...], Commas]
+Events = Annotated[dict[str, Names], BeforeValidator(_parse_events), AfterValidator(_check_events)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        str_strip_whitespace=True,
+        defer_build=True,  # `pada --help` reads the descriptions and validates nothing
+    )
+
+
+def setting(default: Any, help: str) -> Any:
+    return Field(default=default, description=help)
+
+
+class SubjectOverrides(Section):
+    bad_channels: Names = setting((), "Channels dropped for this subject.")
+    ica_remove: Annotated[dict[str, Annotated[tuple[Whole, ...], Commas]] | None, BeforeValidator(_for_every_task)] = setting(
+        None, "Components removed instead of those found: a list, or a list per task."
+    )
+
+
+class PreprocessSettings(Section):
+    pattern: str | None = setting(
+        None, "How paths name their parts, as {subject}/day{session}/*_{run}.cnt; also {task}. Unset: recognised."
+    )
+    manifest: Path | None = setting(
+        None, "Instead of a pattern, a table with columns path and subject, and optionally session, run and task."
+    )
+    exclude: Names = setting((), "Subjects, or paths with * wildcards, to leave out.")
+    cnt_bits: Annotated[Literal["16", "32"] | None, BeforeValidator(lambda bits: bits and str(bits))] = setting(
+        None, "16 or 32: sample width of Neuroscan .cnt files. Unset: settled from each file's data."
+    )
+    events: Events | None = setting(
+        None, "Classes and their markers, as left=769,right=770; join markers with +. Unset: recognised."
+    )
+    tasks: dict[str, Events] | None = setting(
+        None, "Instead of events, several tasks, as {hands: {left: 1, right: 2}, feet: {left: 3, right: 4}}."
+    )
+    drop_marked: Names = setting((), "Markers that disqualify the next trial, such as 1023.")
+    channels: Names = setting((), "Channels to keep, in this order. Unset: all scalp channels.")
+    eye_channels: Names = setting((), "Eye channels whose names do not say so.")
+    reference: Names = setting((), "average, or channels such as M1,M2. Unset: as recorded.")
+    notch: Annotated[tuple[Positive, ...], Commas] = setting((), "Mains frequencies to remove, in Hz.")
+    band: Annotated[tuple[NotNegative, Positive], Commas, AfterValidator(_rising)] = setting(
+        (0.5, 45.0), "Pass band in Hz; a lower edge of 0 gives a low-pass."
+    )
+    window: Annotated[tuple[float, float], Commas, AfterValidator(_rising)] | None = setting(
+        None, "Trial in seconds from the cue. Unset: 0,4, or the whole of an already cut trial."
+    )
+    sfreq: Positive = setting(250.0, "Sampling rate of the output in Hz.")
+    ica: bool = setting(True, "Remove eye movement with ICA.")
+    ica_components: Annotated[int, Field(ge=2)] = setting(20, "Most components that ICA separates.")
+    ica_threshold: Annotated[float, Field(gt=0, le=1)] = setting(
+        0.7, "Correlation with an eye signal from which a component is removed."
+    )
+    ica_most_removed: Count = setting(2, "Most components removed.")
+    split: Annotated[Literal["random", "session", "run", "chronological", "kfold"] | None, AnyCase] = setting(
+        None, "random, session, run, chronological or kfold. Unset: random, unless test sessions or runs are named."
+    )
+    test_share: Annotated[float, Field(gt=0, lt=1)] = setting(
+        0.5, "Share of the trials held out by a random or chronological split."
+    )
+    test_sessions: Names = setting((), "Sessions held out. Unset: each subject's last.")
+    test_runs: Names = setting((), "Runs held out. Unset: the last of each subject and task.")
+    folds: Annotated[int, Field(ge=2)] = setting(5, "Folds of a kfold split.")
+    train_trials: Annotated[int, Field(ge=2)] | None = setting(
+        None, "Train on this many trials, balanced over classes."
+    )
+    seed: Whole = setting(0, "Seed of the split and of ICA.")
+    overrides: dict[str, SubjectOverrides] = setting(
+        {}, "Per subject, as {S07: {bad_channels: [T7], ica_remove: [0, 3]}}."
+    )
+
+    @property
+    def split_kind(self) -> str:
+        return self.split or ("session" if self.test_sessions else "run" if self.test_runs else "random")
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for first, second in (("pattern", "manifest"), ("events", "tasks")):
+            if getattr(self, first) and getattr(self, second):
+                raise ValueError(f"give {first} or {second}, not both")
+        if self.band[1] >= self.sfreq / 2:
+            raise ValueError(f"band must end below half of sfreq ({self.sfreq / 2:g} Hz), not at {self.band[1]:g}")
+        for kind, named in (("session", self.test_sessions), ("run", self.test_runs)):
+            if named and self.split_kind != kind:
+                raise ValueError(f"test {kind}s go with split '{kind}', not '{self.split_kind}'")
+        return self
+
+
+class TrainSettings(Section):
+    """The recipe's fields are unset by default: the registry fills them for each model."""
+
+    model: Annotated[str, AnyCase] = setting("pada", "Decoder: pada, matt or ts-lr.")
+    seeds: Annotated[tuple[Whole, ...], Commas, Field(min_length=1), AfterValidator(_distinct)] = setting(
+        (0,), "One model is fitted per seed."
+    )
+    epochs: Count | None = setting(None, "Passes over the training trials. Unset: the model's recipe.")
+    batch_size: Count | None = setting(None, "Most trials per step.")
+    learning_rate: Positive | None = setting(None, "Of AdamW.")
+    weight_decay: NotNegative | None = setting(None, "Of AdamW.")
+    label_smoothing: Share | None = setting(None, "Of the cross-entropy loss.")
+    restart_period: Whole | None = setting(None, "Epochs per cycle of cosine annealing; 0 keeps the rate fixed.")
+    validation_share: Share | None = setting(
+        None, "Share of the training trials kept aside to choose the epoch; 0 keeps the last epoch."
+    )
+    patience: Whole | None = setting(None, "Stop after this many epochs without a better validation loss; 0 never.")
+    input_filter: bool = setting(True, "Limit the decoder's input to the band that its training trials occupy.")
+
+
+class AttentionSizes(Section):
+    spatial_maps: Count = setting(22, "Outputs of the spatial convolution.")
+    temporal_maps: Count = setting(20, "Outputs of the temporal convolution.")
+    kernel: Count = setting(12, "Samples in the temporal kernel.")
+    attention_size: Count = setting(18, "Size of the query, key and value matrices.")
+    windows: Count
+
+    @model_validator(mode="after")
+    def _projection_shrinks(self) -> Self:
+        if self.attention_size > self.temporal_maps:
+            raise ValueError(f"attention_size cannot exceed temporal_maps ({self.temporal_maps})")
+        return self
+
+
+class PadaSettings(AttentionSizes):
+    windows: Count = setting(5, "Time windows, overlapping by half.")
+    ridge: Positive = setting(1e-2, "Added to the diagonal of each covariance, as a share of its trace.")
+    amplifier: bool = setting(True, "Ablation: the learnable amplifier.")
+    stream1: bool = setting(True, "Ablation: direct attention.")
+    stream2: bool = setting(True, "Ablation: perturbed attention, subtracted from stream 1.")
+    sepm: bool = setting(True, "Ablation: dropout in the tangent space.")
+    amplifier_start: Positive = setting(0.7, "Initial gain of the amplifier.")
+    perturbation: Annotated[Literal["mixed", "scale", "noise"], AnyCase] = setting("mixed", "mixed, scale or noise.")
+    perturbation_scale: Positive = setting(0.9, "α, which scales each matrix's offset from the batch mean.")
+    perturbation_noise: NotNegative = setting(0.1, "β₀, the initial deviation of the added noise.")
+    perturbation_floor: Share = setting(0.1, "Share of β₀ below which the noise is not annealed.")
+    lambda_offset: float = setting(0.2, "Initial weight of stream 2.")
+    dropout: Share = setting(0.1, "Dropout probability of SEPM.")
+
+    @model_validator(mode="after")
+    def _streams_in_order(self) -> Self:
+        if self.stream2 and not self.stream1:
+            raise ValueError("stream2 is subtracted from stream1; set stream2=false too")
+        return self
+
+
+class MattSettings(AttentionSizes):
+    windows: Count = setting(3, "Time windows, not overlapping.")
+    ridge: Positive = setting(1e-5, "Added to the diagonal of each covariance, as a share of its trace.")
+
+
+class NoiseSettings(Section):
+    levels: Annotated[tuple[NotNegative, ...], Commas, Field(min_length=1), AfterValidator(_distinct)] = setting(
+        (0.0, 0.2, 0.5), "Deviations of the noise, as shares of each channel's training deviation."
+    )
+    kind: Annotated[Literal["white", "in-band"], AnyCase] = setting("white", "white, or in-band: all its power where the signal is.")
+    repeats: Count = setting(5, "Independent draws per level.")
+    seed: Whole = setting(0, "Seed of the noise.")
+
+
+class Settings(Section):
+    preprocess: PreprocessSettings = Field(default_factory=PreprocessSettings)
+    train: TrainSettings = Field(default_factory=TrainSettings)
+    pada: PadaSettings = Field(default_factory=PadaSettings)
+    matt: MattSettings = Field(default_factory=MattSettings)
+    noise: NoiseSettings = Field(default_factory=NoiseSettings)

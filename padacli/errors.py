@@ -1,0 +1,35 @@
+"""Errors meant for the user. Each message names the input, the cause and the way out."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class PadaError(Exception):
+    """The data or the files do not allow the work."""
+
+    exit_status = 1
+
+
+class UsageError(PadaError):
+    """The call itself is wrong."""
+
+    exit_status = 2
+
+
+def unknown(kind: str, given: str, allowed: Iterable[str]) -> str:
+    """A message for a name that does not exist, with the nearest one that does."""
+    allowed = list(allowed)
+    if nearest := get_close_matches(given.lower(), allowed, n=1):
+        return f"unknown {kind} '{given}'; did you mean '{nearest[0]}'?"
+    return f"unknown {kind} '{given}'; choose from {listing(allowed, most=30)}"
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    names = [str(name) for name in names]
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def first_line(error: BaseException) -> str:
+    """What an exception from a library has to say, fit for one line."""
+    lines = str(error).strip().splitlines()
+    return lines[0][:300] if lines else type(error).__name__

@@ -1,0 +1,1 @@
+"""Symmetric positive definite (SPD) matrices: eigensolver, functions and layers."""

@@ -1,0 +1,108 @@
+"""From trials to one covariance matrix per time window.
+
+The papers' steps are a spatial convolution, batch norm, a temporal convolution, batch norm, then
+covariances. All are linear in the signal, so the first batch norm becomes a rescaling of the
+filters and the second a rescaling of the covariances. Their offsets and the convolutions' biases
+are left out: a covariance removes them.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from padacli.config import AttentionSizes
+from padacli.errors import PadaError
+from padacli.geometry.layers import RunningMoment, per_batch
+from padacli.models.convolution import convolve
+from padacli.models.network import InputShape
+
+_EPSILON = 1e-5  # as in torch's batch norm
+
+
+class FrontEnd(nn.Module):
+    """(trials, channels, samples) → (trials, windows, temporal_maps, temporal_maps)
+
+    The filtered trial is cut into equal segments; a window is one segment, or with `overlap` two
+    neighbours. Samples left over at the end, fewer than there are segments, are unused.
+    """
+
+    def __init__(self, shape: InputShape, sizes: AttentionSizes, overlap: bool) -> None:
+        super().__init__()
+        n_channels, n_samples, kernel = shape.n_channels, shape.n_samples, sizes.kernel
+        spatial_maps, temporal_maps = sizes.spatial_maps, sizes.temporal_maps
+        self.overlap, self.padding = overlap, kernel // 2
+        self.n_segments = sizes.windows + overlap
+        self.segment_length = (n_samples + 2 * self.padding - kernel + 1) // self.n_segments
+        if self.segment_length < 2:
+            raise PadaError(
+                f"trials of {n_samples} samples are too short for {sizes.windows} windows; "
+                "preprocess with a longer --window"
+            )
+        # Projecting first adds a third convolution to the backward pass, but narrows all three.
+        self.projects_first = 2 * n_channels > 3 * spatial_maps
+        self.spatial = uniform_weight(spatial_maps, n_channels)
+        self.spatial_gain = nn.Parameter(torch.ones(spatial_maps))
+        self.temporal = uniform_weight(temporal_maps, spatial_maps, kernel)
+        self.temporal_gain = nn.Parameter(torch.ones(temporal_maps))
+        self.input_mean = RunningMoment(torch.zeros(n_channels))
+        self.spatial_variance = RunningMoment(torch.ones(spatial_maps))
+        self.temporal_variance = RunningMoment(torch.ones(temporal_maps))
+
+    def forward(self, trials: Tensor) -> Tensor:
+        segments = self._filter(trials).unflatten(-1, (self.n_segments, -1)).transpose(-3, -2)
+        products, means = _Moments.apply(segments)
+        if self.training:
+            power = products.diagonal(dim1=-2, dim2=-1).mean((-3, -2))
+            variance = self.temporal_variance(power - means.mean((-3, -2)).square())
+        else:
+            variance = self.temporal_variance.average
+        if self.overlap:
+            products = (products[..., 1:, :, :] + products[..., :-1, :, :]) / 2
+            means = (means[..., 1:, :] + means[..., :-1, :]) / 2
+        gain = self.temporal_gain * (variance + _EPSILON).rsqrt()
+        return (products - _outer(means)) * per_batch(_outer(gain))
+
+    def _filter(self, trials: Tensor) -> Tensor:
+        mean = self.input_mean(trials.mean(-1).mean(-2)) if self.training else self.input_mean.average
+        signals = trials - mean[..., None, :, None]
+        if self.projects_first:
+            signals = self.spatial.unsqueeze(-3).expand(*signals.shape[:-2], -1, -1) @ signals
+        if not self.training:
+            variance = self.spatial_variance.average
+        elif self.projects_first:
+            variance = self.spatial_variance(signals.square().mean(-1).mean(-2))
+        else:
+            covariance = (signals @ signals.mT).mean(-3) / signals.shape[-1]
+            variance = self.spatial_variance((self.spatial @ covariance * self.spatial).sum(-1))
+        filters = self.temporal * (self.spatial_gain * (variance + _EPSILON).rsqrt())[..., None, :, None]
+        if not self.projects_first:
+            filters = self.spatial.mT.unsqueeze(-3) @ filters
+        return convolve(signals, filters, self.padding, self.n_segments * self.segment_length)
+
+
+def uniform_weight(*shape: int) -> nn.Parameter:
+    """A weight drawn as torch draws those of its convolutions and linear layers."""
+    weight = torch.empty(shape)
+    bound = weight[0].numel() ** -0.5
+    return nn.Parameter(weight.uniform_(-bound, bound))
+
+
+def _outer(vectors: Tensor) -> Tensor:
+    return vectors.unsqueeze(-1) * vectors.unsqueeze(-2)
+
+
+class _Moments(torch.autograd.Function):
+    """Means over time of z zᵀ and of z. Autograd would take two long products backward; this takes one."""
+
+    @staticmethod
+    def forward(ctx: Any, segments: Tensor) -> tuple[Tensor, Tensor]:
+        segments = segments.contiguous()
+        ctx.save_for_backward(segments)
+        return (segments @ segments.mT).div_(segments.shape[-1]), segments.mean(-1)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> Tensor:
+        (segments,), (of_products, of_means) = ctx.saved_tensors, grads
+        length = segments.shape[-1]
+        return (((of_products + of_products.mT) / length) @ segments).add_(of_means.unsqueeze(-1) / length)

@@ -1,0 +1,1 @@
+"""Fitting decoders to training trials."""
