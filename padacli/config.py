@@ -77,17 +77,19 @@ def setting(default: Any, help: str) -> Any:
 
 class SubjectOverrides(Section):
     bad_channels: Names = setting((), "Channels dropped for this subject.")
-    ica_remove: Annotated[dict[str, Annotated[tuple[Whole, ...], Commas]] | None, BeforeValidator(_for_every_task)] = setting(
-        None, "Components removed instead of those found: a list, or a list per task."
+    ica_remove: Annotated[dict[str, Annotated[tuple[Whole, ...], Commas]] | None, BeforeValidator(_for_every_task)] = (
+        setting(None, "Components removed instead of those found: a list, or a list per task.")
     )
 
 
 class PreprocessSettings(Section):
     pattern: str | None = setting(
-        None, "How paths name their parts, as {subject}/day{session}/*_{run}.cnt; also {task}. Unset: recognised."
+        None,
+        "How paths name their parts, as {subject}/day{session}/*_{run}.cnt; also {task}. Unset: recognised.",
     )
     manifest: Path | None = setting(
-        None, "Instead of a pattern, a table with columns path and subject, and optionally session, run and task."
+        None,
+        "Instead of a pattern, a table with columns path and subject, and optionally session, run and task.",
     )
     exclude: Names = setting((), "Subjects, or paths with * wildcards, to leave out.")
     cnt_bits: Annotated[Literal["16", "32"] | None, BeforeValidator(lambda bits: bits and str(bits))] = setting(
@@ -118,7 +120,8 @@ class PreprocessSettings(Section):
     )
     ica_most_removed: Count = setting(2, "Most components removed.")
     split: Annotated[Literal["random", "session", "run", "chronological", "kfold"] | None, AnyCase] = setting(
-        None, "random, session, run, chronological or kfold. Unset: random, unless test sessions or runs are named."
+        None,
+        "random, session, run, chronological or kfold. Unset: random, unless test sessions or runs are named.",
     )
     test_share: Annotated[float, Field(gt=0, lt=1)] = setting(
         0.5, "Share of the trials held out by a random or chronological split."
@@ -216,7 +219,9 @@ class NoiseSettings(Section):
     levels: Annotated[tuple[NotNegative, ...], Commas, Field(min_length=1), AfterValidator(_distinct)] = setting(
         (0.0, 0.2, 0.5), "Deviations of the noise, as shares of each channel's training deviation."
     )
-    kind: Annotated[Literal["white", "in-band"], AnyCase] = setting("white", "white, or in-band: all its power where the signal is.")
+    kind: Annotated[Literal["white", "in-band"], AnyCase] = setting(
+        "white", "white, or in-band: all its power where the signal is."
+    )
     repeats: Count = setting(5, "Independent draws per level.")
     seed: Whole = setting(0, "Seed of the noise.")
 
@@ -227,3 +232,8 @@ class Settings(Section):
     pada: PadaSettings = Field(default_factory=PadaSettings)
     matt: MattSettings = Field(default_factory=MattSettings)
     noise: NoiseSettings = Field(default_factory=NoiseSettings)
+
+
+SECTIONS: dict[str, type[Section]] = {
+    name: field.annotation for name, field in Settings.model_fields.items() if field.annotation
+}

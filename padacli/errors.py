@@ -1,5 +1,6 @@
 """Errors meant for the user. Each message names the input, the cause and the way out."""
 
+import os
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -33,3 +34,16 @@ def first_line(error: BaseException) -> str:
     """What an exception from a library has to say, fit for one line."""
     lines = str(error).strip().splitlines()
     return lines[0][:300] if lines else type(error).__name__
+
+
+def describe(error: Exception) -> str:
+    """Any exception as the user should see it. With PADA_DEBUG set, an unforeseen one is raised instead."""
+    if isinstance(error, PadaError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "out of memory; lower --jobs, or preprocess fewer channels or a lower --sfreq"
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    if os.environ.get("PADA_DEBUG"):
+        raise error
+    return f"unexpected {type(error).__name__}: {first_line(error)} (set PADA_DEBUG=1 for the traceback)"

@@ -140,9 +140,7 @@ def _diagonalise(basis: np.ndarray, diagonal: np.ndarray, below: np.ndarray) -> 
 
 
 @njit
-def _sweep(
-    basis: np.ndarray, diagonal: np.ndarray, below: np.ndarray, m: int, shift: float, active: float
-) -> None:
+def _sweep(basis: np.ndarray, diagonal: np.ndarray, below: np.ndarray, m: int, shift: float, active: float) -> None:
     """T − σI = QR, T ← RQ + σI on rows 0..m. Lanes that are not active pass through unchanged.
 
     The shift is explicit because an implicit one is lost at a zero below the diagonal, and each

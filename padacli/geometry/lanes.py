@@ -107,9 +107,7 @@ def magnitude(_: Any, x: Any) -> Any:
 def total(_: Any, x: Any) -> Any:
     """The sum over lanes."""
     zero = ir.FloatType()(0)
-    return types.float32(x), _emitter(
-        lambda builder, x: _call(builder, "vector.reduce.fadd", zero.type, zero, x)
-    )
+    return types.float32(x), _emitter(lambda builder, x: _call(builder, "vector.reduce.fadd", zero.type, zero, x))
 
 
 @intrinsic
@@ -123,9 +121,7 @@ def if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 def _define_operator(instruction: str, *operators: Callable[..., Any]) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
-        return _lanes(a, b), _emitter(
-            lambda builder, a, b: getattr(builder, instruction)(a, b, flags=("contract",))
-        )
+        return _lanes(a, b), _emitter(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=("contract",)))
 
     def implement(a: Any, b: Any) -> Any:
         def implementation(a: Any, b: Any) -> Any:

@@ -57,7 +57,12 @@ def fit(
 
 
 def run_epoch(
-    network: torch.nn.Module, optimiser: Optimiser, recipe: Recipe, rate: float, trials: Tensor, labels: Tensor
+    network: torch.nn.Module,
+    optimiser: Optimiser,
+    recipe: Recipe,
+    rate: float,
+    trials: Tensor,
+    labels: Tensor,
 ) -> float:
     """One pass in batches of near-equal size, so that none is too small for its statistics. Returns the loss."""
     network.train()

@@ -1,0 +1,3 @@
+from padacli.cli import main
+
+main()

@@ -1,0 +1,76 @@
+"""The `pada` command. Each subcommand imports its library when it runs, so that `--help` stays quick."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from padacli import __version__
+from padacli.cli import demo, evaluate, inspect, noise_test, preprocess, quality, stats, template, train
+from padacli.errors import PadaError, describe
+
+app = typer.Typer(
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    demo.demo,
+    inspect.inspect,
+    template.template,
+    preprocess.preprocess,
+    quality.quality,
+    train.train,
+    evaluate.evaluate,
+    noise_test.noise_test,
+    stats.stats,
+):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _top(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """From raw motor-imagery EEG to publishable results.
+
+    \b
+    pada preprocess raw/ out.h5
+    pada train out.h5
+    pada train out.h5 --model ts-lr
+    pada evaluate
+    pada noise-test --levels 0,0.2,0.5
+    pada stats
+    """
+    if version or context.invoked_subcommand is None:
+        print(f"pada {__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+def run(arguments: list[str]) -> int:
+    """One call of the command; returns its exit status."""
+    logger, handler = logging.getLogger("padacli"), logging.StreamHandler(sys.stderr)
+    handler.setFormatter(logging.Formatter("warning: %(message)s"))
+    logger.handlers, logger.propagate = [handler], False
+    try:
+        return app(arguments, prog_name="pada", standalone_mode=False) or 0
+    except typer.TyperException as error:  # the parser's own
+        message, status = (
+            f"{getattr(error, 'format_message', error.__str__)()} See `pada {_command(arguments)}--help`.",
+            2,
+        )
+    except Exception as error:
+        message, status = describe(error), error.exit_status if isinstance(error, PadaError) else 1
+    print(f"error: {message}", file=sys.stderr)
+    return status
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))
+
+
+def _command(arguments: list[str]) -> str:
+    names = {command.callback.__name__.replace("_", "-") for command in app.registered_commands if command.callback}
+    return f"{arguments[0]} " if arguments and arguments[0] in names else ""

@@ -1,0 +1,58 @@
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+from padacli.cli.options import Jobs, Runs, Threads
+from padacli.cli.output import exit_on_failures, number, percent, print_table
+
+if TYPE_CHECKING:
+    from padacli.evaluation.scoring import Scored
+
+
+def evaluate(runs: Runs = None, jobs: Jobs = None, threads: Threads = 1) -> None:
+    """Score runs on their test trials; writes scores, predictions and confusions in each.
+
+    \b
+    pada evaluate
+    pada evaluate runs/pada
+    """
+    from padacli.batch import Batch
+    from padacli.storage.run import find_runs
+
+    found, batch, failures = find_runs(runs or ()), Batch(jobs, threads), []
+
+    from padacli.evaluation.scoring import evaluate_run
+
+    for run in found:
+        tested = evaluate_run(run, batch)
+        failures += tested.failures
+        for task in dict.fromkeys(each.record.task for each in tested.results):
+            print(f"{run.folder}, task {task}")
+            _print_task([each for each in tested.results if each.record.task == task])
+    exit_on_failures(failures)
+
+
+def _print_task(results: "list[Scored]") -> None:
+    import numpy as np
+
+    from padacli.evaluation.metrics import accuracy_to_beat_chance
+
+    by_subject = defaultdict(list)
+    for each in results:
+        by_subject[each.record.subject].append(each)
+    rows, means = [], []
+    for subject, own in by_subject.items():
+        per_class = np.sum(list({each.record.fold: each.confusion.sum(1) for each in own}.values()), axis=0)
+        means.append(
+            [np.mean([each.scores[name] for each in own]) for name in ("accuracy", "balanced_accuracy", "kappa", "auc")]
+        )
+        rows.append((subject, per_class.sum(), *_shown(*means[-1]), percent(accuracy_to_beat_chance(per_class))))
+    rows.append(("mean", "", *_shown(*np.mean(means, axis=0)), ""))
+    print_table(("subject", "trials", "accuracy %", "balanced %", "kappa", "AUC", "beats chance from %"), rows)
+    print()
+    classes, confusion = results[0].record.classes, np.sum([each.confusion for each in results], axis=0)
+    print_table(("true \\ predicted", *classes), [(name, *row) for name, row in zip(classes, confusion, strict=True)])
+    print()
+
+
+def _shown(accuracy: float, balanced: float, kappa: float, auc: float) -> tuple[str, ...]:
+    return percent(accuracy), percent(balanced), number(kappa, ".2f"), number(auc, ".3f")

@@ -1,0 +1,130 @@
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from padacli.cli.options import (
+    Assignments,
+    Jobs,
+    Overwrite,
+    Pipeline,
+    Raw,
+    Shard,
+    Subjects,
+    Threads,
+    flag,
+    parse_shard,
+    parse_subjects,
+    study_file,
+)
+from padacli.cli.output import exit_on_failures, print_table
+from padacli.errors import listing
+
+
+def preprocess(
+    raw: Raw,
+    out: Annotated[Path, typer.Argument(metavar="OUT.h5", help="The dataset to write.")],
+    events: Annotated[str | None, flag("preprocess.events", "NAME=MARKER,...")] = None,
+    band: Annotated[str | None, flag("preprocess.band", "LOW,HIGH")] = None,
+    window: Annotated[str | None, flag("preprocess.window", "START,END")] = None,
+    sfreq: Annotated[str | None, flag("preprocess.sfreq", "HZ")] = None,
+    ica: Annotated[bool | None, flag("preprocess.ica", "", "--ica/--no-ica")] = None,
+    split: Annotated[str | None, flag("preprocess.split", "KIND")] = None,
+    test_sessions: Annotated[str | None, flag("preprocess.test_sessions", "4,5")] = None,
+    test_runs: Annotated[str | None, flag("preprocess.test_runs", "12")] = None,
+    folds: Annotated[str | None, flag("preprocess.folds", "K")] = None,
+    train_trials: Annotated[str | None, flag("preprocess.train_trials", "N")] = None,
+    seed: Annotated[str | None, flag("preprocess.seed", "N")] = None,
+    pipeline: Pipeline = None,
+    assignments: Assignments = None,
+    subjects: Subjects = "",
+    shard: Shard = "1/1",
+    jobs: Jobs = None,
+    threads: Threads = 1,
+    overwrite: Overwrite = False,
+) -> None:
+    """Filter, cut, split and clean recordings into one dataset file.
+
+    \b
+    pada preprocess raw/ out.h5
+    pada preprocess raw/ out.h5 --events left=1,right=2 --band 8,30 --train-trials 12
+    """
+    from padacli.pipeline import resolve_settings
+
+    flags = dict(
+        events=events,
+        band=band,
+        window=window,
+        sfreq=sfreq,
+        ica=ica,
+        split=split,
+        test_sessions=test_sessions,
+        test_runs=test_runs,
+        folds=folds,
+        train_trials=train_trials,
+        seed=seed,
+    )
+    settings = resolve_settings(study_file(raw, pipeline), assignments or (), "preprocess", flags).preprocess
+
+    from padacli.batch import Batch
+    from padacli.preprocessing.cohort import preprocess_cohort
+
+    outcome = preprocess_cohort(
+        raw, out, settings, parse_subjects(subjects), parse_shard(shard), overwrite, Batch(jobs, threads)
+    )
+    if outcome.written:
+        _print_dataset(out, settings.split_kind)
+    elif not outcome.failures:
+        print(f"{out} exists and is up to date; --overwrite makes it again.")
+    exit_on_failures(outcome.failures)
+
+
+def _print_dataset(path: Path, split: str) -> None:
+    from padacli.storage.dataset import Dataset
+
+    dataset = Dataset(path)
+    keys = dataset.fold_keys()
+    rows, remarks = [], defaultdict(list)
+    tasks: dict[str, str] = {}
+    for key in (key for key in keys if key.fold == 0):
+        fold = dataset.summary(key)
+        task, quality = fold.task, fold.quality
+        classes = ", ".join(f"{name} = {'+'.join(markers)}" for name, markers in task.classes.items())
+        tasks[f"Task {key.task}: {classes}; {task.window[0]:g} to {task.window[1]:g} s"] = key.task
+        runs = {trial.rpartition("/")[0] for trial in fold.trial_ids}
+        sessions = {run.rpartition("/")[0] for run in runs}
+        rows.append(
+            (
+                *key[:2],
+                len(sessions),
+                len(runs),
+                len(fold.channels),
+                fold.n_train,
+                fold.n_test,
+                len(quality.dropped),
+                len(quality.ica_removed),
+            )
+        )
+        by_reason = defaultdict(list)
+        for name, reason in quality.left_out.items():
+            by_reason[reason].append(name)
+        for remark in (
+            *task.notes,
+            quality.ica_note,
+            *(f"channels left out ({reason}): {listing(names)}" for reason, names in by_reason.items()),
+            *(f"trials dropped: {reason}" for reason in Counter(quality.dropped.values())),
+        ):
+            remarks[remark].append(key.subject)
+
+    everyone = {key.subject for key in keys}
+    print(*tasks, sep="\n", end="\n\n")
+    header = ("subject", "task", "sessions", "runs", "channels", "train", "test", "dropped", "ICA removed")
+    print_table(header, rows, text_columns=(0, 1))
+    print()
+    for remark, names in remarks.items():
+        print(f"{'All subjects' if set(names) == everyone else listing(dict.fromkeys(names), most=6)}: {remark}")
+    folds = f", first of {n_folds} folds shown" if (n_folds := max(key.fold for key in keys) + 1) > 1 else ""
+    print(
+        f"Wrote {path}: {len(everyone)} subjects, {task.band[0]:g}-{task.band[1]:g} Hz at {task.sfreq:g} Hz, {split} split{folds}."
+    )

@@ -1,0 +1,63 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from padacli.cli.options import (
+    Assignments,
+    Jobs,
+    Overwrite,
+    Pipeline,
+    Shard,
+    Subjects,
+    Threads,
+    flag,
+    parse_shard,
+    parse_subjects,
+)
+from padacli.cli.output import exit_on_failures
+
+
+def train(
+    data: Annotated[list[Path], typer.Argument(metavar="DATA.h5...", help="Datasets, read as one.")],
+    model: Annotated[str | None, flag("train.model", "NAME")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="RUN", help="The run's folder. Default: runs/<model>.")] = None,
+    epochs: Annotated[str | None, flag("train.epochs", "N")] = None,
+    seeds: Annotated[str | None, flag("train.seeds", "0,1,2")] = None,
+    pipeline: Pipeline = None,
+    assignments: Assignments = None,
+    subjects: Subjects = "",
+    shard: Shard = "1/1",
+    jobs: Jobs = None,
+    threads: Threads = 1,
+    overwrite: Overwrite = False,
+) -> None:
+    """Fit a decoder to each subject's training trials. A repeated call resumes.
+
+    \b
+    pada train out.h5
+    pada train out.h5 --model ts-lr
+    pada train out.h5 --set stream2=false --out runs/one-stream
+    """
+    from padacli.pipeline import resolve_settings
+
+    settings = resolve_settings(
+        pipeline, assignments or (), "train", {"model": model, "epochs": epochs, "seeds": seeds}
+    )
+
+    from padacli.batch import Batch
+    from padacli.storage.run import DEFAULT_FOLDER, Run
+    from padacli.training.per_subject import train_run
+
+    run = Run(out or DEFAULT_FOLDER / settings.train.model)
+    outcome = train_run(
+        data, run, settings, parse_subjects(subjects), parse_shard(shard), overwrite, Batch(jobs, threads)
+    )
+    if outcome.trained or not outcome.failures:
+        kept = (
+            f"; {outcome.up_to_date} exist and are up to date (--overwrite trains them again)"
+            if outcome.up_to_date
+            else ""
+        )
+        print(f"Trained {outcome.trained} {settings.train.model} models in {run.folder}{kept}.")
+    exit_on_failures(outcome.failures)

@@ -1,0 +1,44 @@
+"""Scores of one model on one set of trials."""
+
+import math
+
+import numpy as np
+from scipy.special import bdtrc
+
+
+def confusion_matrix(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """Counts, with a row per true class and a column per predicted one."""
+    n = probabilities.shape[1]
+    return np.bincount(labels * n + probabilities.argmax(1), minlength=n * n).reshape(n, n)
+
+
+def score(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
+    """NaN marks a score that these trials do not define."""
+    confusion = confusion_matrix(labels, probabilities)
+    n_correct, n_test, per_class = int(confusion.trace()), len(labels), confusion.sum(1)
+    by_chance = int(per_class @ confusion.sum(0))
+    present = per_class > 0
+    return {
+        "n_correct": n_correct,
+        "n_test": n_test,
+        "accuracy": n_correct / n_test,
+        "balanced_accuracy": float((confusion.diagonal()[present] / per_class[present]).mean()),
+        "kappa": (n_correct * n_test - by_chance) / (n_test**2 - by_chance) if by_chance < n_test**2 else math.nan,
+        "auc": _auc(labels, probabilities[:, 1]) if len(confusion) == 2 and present.all() else math.nan,
+    }
+
+
+def accuracy_to_beat_chance(per_class: np.ndarray) -> float:
+    """The lowest accuracy that guessing reaches in at most 5 % of attempts; NaN if even 100 % is too likely.
+
+    Guessing is taken to succeed as often as the commonest class occurs.
+    """
+    n = int(per_class.sum())
+    unlikely = np.flatnonzero(bdtrc(np.arange(n), n, per_class.max() / n) <= 0.05)  # P(correct > k)
+    return (int(unlikely[0]) + 1) / n if len(unlikely) else math.nan
+
+
+def _auc(labels: np.ndarray, evidence: np.ndarray) -> float:
+    negatives, positives = np.sort(evidence[labels == 0]), evidence[labels == 1]
+    below = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
+    return float(below.mean() / 2 / len(negatives))

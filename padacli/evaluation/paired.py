@@ -1,0 +1,72 @@
+"""Paired tests over subjects. Accuracies are exact fractions, since rounding would break ties."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+
+def subject_means(rows: Iterable[Mapping[str, Any]]) -> dict[str, dict[str, Fraction]]:
+    """task → subject → accuracy, averaged over that subject's folds, seeds and repeats."""
+    grouped: dict[str, dict[str, list[Fraction]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        grouped[row["task"]][row["subject"]].append(Fraction(row["n_correct"], row["n_test"]))
+    return {
+        task: {name: sum(each, Fraction()) / len(each) for name, each in group.items()}
+        for task, group in grouped.items()
+    }
+
+
+def paired_test(differences: Sequence[Fraction]) -> dict[str, Any]:
+    """Two-sided Wilcoxon signed-rank test without the zeros, its effect size, and a 95 % t interval of the mean."""
+    n, mean = len(differences), float(sum(differences) / len(differences))
+    margin = math.nan
+    if n > 1:
+        margin = float(stats.t.ppf(0.975, n - 1) * np.std([float(each) for each in differences], ddof=1) / n**0.5)
+    ranks = _signed_ranks([each for each in differences if each])
+    return {
+        "n": n,
+        "mean_diff": mean,
+        "ci_low": mean - margin,
+        "ci_high": mean + margin,
+        "p": _wilcoxon(ranks),
+        "rank_biserial": float(ranks.sum() / np.abs(ranks).sum()) if len(ranks) else 0.0,
+        "wins": int((ranks > 0).sum()),
+        "ties": n - len(ranks),
+        "losses": int((ranks < 0).sum()),
+    }
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(np.sort(p_values) * np.arange(len(order), 0, -1))
+    return adjusted.clip(max=1).tolist()
+
+
+def lowest_p(n_subjects: int) -> float:
+    """The p of every subject differing in the same direction."""
+    return min(1.0, 2.0 ** (1 - n_subjects))
+
+
+def _signed_ranks(differences: Sequence[Fraction]) -> np.ndarray:
+    places = {size: place for place, size in enumerate(sorted({abs(each) for each in differences}))}
+    return stats.rankdata([places[abs(each)] for each in differences]) * [1 if each > 0 else -1 for each in differences]
+
+
+def _wilcoxon(ranks: np.ndarray) -> float:
+    """Exact up to 50 differences, ties included; beyond that SciPy's normal approximation, corrected for ties."""
+    if len(ranks) > 50:
+        return float(stats.wilcoxon(ranks, method="asymptotic").pvalue)
+    # SciPy's exact table assumes no ties. Doubled ranks are integers, so the distribution is a convolution.
+    doubled = np.rint(2 * np.abs(ranks)).astype(int)
+    chances = np.zeros(doubled.sum() + 1)
+    chances[0] = 1
+    for rank in doubled:
+        chances = (chances + np.roll(chances, rank)) / 2
+    smaller_side = min(doubled[ranks > 0].sum(), doubled[ranks < 0].sum())
+    return min(1.0, 2 * float(chances[: smaller_side + 1].sum()))

@@ -1,0 +1,89 @@
+"""A run's models, each beside the test trials that it was trained to be scored on."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from padacli.batch import Batch, Failure
+from padacli.config import Settings
+from padacli.errors import PadaError
+from padacli.models.decoder import Decoder
+from padacli.models.network import InputShape
+from padacli.storage.dataset import Dataset, FoldKey, Trials
+from padacli.storage.run import ModelRecord, Run, load_arrays
+
+Result = TypeVar("Result")
+
+
+@dataclass
+class Tested(Generic[Result]):
+    results: list[Result] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)  # models that are missing, too
+    note: dict[str, Any] = field(default_factory=dict)  # for the tables
+
+
+def load_decoder(path: Path, record: ModelRecord) -> Decoder:
+    shape = InputShape(len(record.channels), record.n_samples, len(record.classes))
+    settings = Settings.model_validate(record.settings | {"preprocess": {}})
+    decoder = Decoder(shape, settings, record.sfreq, (record.input_band[0], record.input_band[1]))
+    decoder.load(load_arrays(path, "weights"))
+    return decoder
+
+
+def model_columns(record: ModelRecord) -> dict[str, Any]:
+    return {"model": record.model, **record.fold_key._asdict(), "seed": record.seed}
+
+
+def over_models(
+    run: Run, function: Callable[[ModelRecord, Decoder, Trials], Result], title: str, batch: Batch
+) -> Tested[Result]:
+    records = list(run.records().values())
+    if any(record.settings != records[0].settings for record in records):
+        raise PadaError(
+            f"{run.folder} mixes models of two settings, as an --overwrite did not finish; repeat that `pada train`"
+        )
+    tested: Tested[Result] = Tested(failures=_untrained(run, records))
+    for _, result in batch.map(partial(_apply, run, function), records, title, lambda record: str(record.fold_key)):
+        if isinstance(result, Failure):
+            tested.failures.append(result)
+        else:
+            tested.results.append(result)
+    tested.note = {
+        "settings": records[0].settings,
+        "seeds": sorted({record.seed for record in records}),
+        "models": run.models_fingerprint(),
+        "missing": [failure.name for failure in tested.failures],
+    }
+    return tested
+
+
+def _apply(run: Run, function: Callable[[ModelRecord, Decoder, Trials], Result], record: ModelRecord) -> Result:
+    dataset, key = Dataset(run.dataset_path(record)), record.fold_key
+    train, test = dataset.trials(key, "train"), dataset.trials(key, "test")
+    if train.digest() != record.train_digest or record.test_digest not in (None, test.digest()):
+        raise PadaError(
+            f"{dataset.path} has changed since {run.folder} was trained; restore it, or train again with --overwrite"
+        )
+    return function(record, load_decoder(run.model_path(key, record.seed), record), test)
+
+
+def _untrained(run: Run, records: Sequence[ModelRecord]) -> list[Failure]:
+    """What the calls that made the run asked for, and no model answers."""
+    folds: dict[str, list[FoldKey]] = {}
+    wanted: dict[tuple[FoldKey, int], None] = {}
+    calls = {(each.dataset, tuple(each.subjects_wanted), tuple(each.seeds_wanted)): each for each in records}
+    for (link, subjects, seeds), record in calls.items():
+        if not (path := run.dataset_path(record)).is_file():
+            raise PadaError(
+                f"{run.folder}: its dataset {path} is gone; if it has moved, repeat `pada train` with the new path"
+            )
+        if link not in folds:
+            folds[link] = Dataset(path).fold_keys()
+        wanted |= {
+            (key, seed): None for key in folds[link] if not subjects or key.subject in subjects for seed in seeds
+        }
+    present = {(record.fold_key, record.seed) for record in records}
+    absent = dict.fromkeys(str(key) for key, seed in wanted if (key, seed) not in present)
+    return [Failure(name, f"not trained in {run.folder}; repeat `pada train` to complete it") for name in absent]

@@ -1,0 +1,1 @@
+"""Filter, cut, split, clean and standardise."""

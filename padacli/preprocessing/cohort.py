@@ -1,0 +1,152 @@
+"""A whole cohort to one dataset file."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from padacli.batch import Batch, Failure
+from padacli.config import PreprocessSettings, SubjectOverrides
+from padacli.errors import PadaError, UsageError, listing
+from padacli.names import matching, select_subjects
+from padacli.preprocessing.subject import Subject
+from padacli.recordings.cohort import Cohort, find_cohort
+from padacli.recordings.markers import Labelling, labels_by_marker
+from padacli.recordings.public_sets import PREFIX
+from padacli.recordings.recording import Source
+from padacli.recordings.survey import recognise_labelling, survey
+from padacli.storage import dataset
+from padacli.storage.files import work_key
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    failures: list[Failure]
+    written: bool  # false where the file was up to date, or every subject failed
+
+
+@dataclass(frozen=True)
+class _Job:
+    subject: str
+    sources: list[Source]
+    overrides: SubjectOverrides
+    inputs: list[dict[str, Any]]
+    key: str  # changes with anything that would change the result
+
+
+def preprocess_cohort(
+    raw: str,
+    out: Path,
+    settings: PreprocessSettings,
+    subjects: Sequence[str] = (),
+    shard: tuple[int, int] = (1, 1),
+    overwrite: bool = False,
+    batch: Batch | None = None,
+) -> Outcome:
+    """Each subject is first written to a part file, so that an interrupted call resumes where it stopped."""
+    batch = batch or Batch()
+    if out.is_dir() or out.suffix.lower() not in (".h5", ".hdf5"):
+        raise UsageError(f"{out}: the output must be a file ending in .h5")
+    for classes in (settings.tasks or {"": settings.events or {}}).values():
+        labels_by_marker(classes)
+    found = find_cohort(raw, settings)
+    overrides = _overrides_by_subject(found, settings, is_whole_cohort=not Path(raw).is_file())
+    cohort = {name: found[name] for name in select_subjects(found, subjects, shard)}
+    if not cohort:
+        raise UsageError(f"shard {shard[0]}/{shard[1]} is empty: there are fewer subjects than shards")
+    kept = {} if overwrite or not out.exists() else _keys_in(out)
+    labelling = _labelling(raw, cohort, settings, batch)
+    jobs = [
+        _plan(name, sources, labelling, overrides.get(name, SubjectOverrides())) for name, sources in cohort.items()
+    ]
+    _warn_of_shared_files(jobs)
+    keys = {job.subject: job.key for job in jobs}
+    if not kept.items() <= keys.items():
+        raise PadaError(
+            f"{out} exists, made from other recordings or settings; choose another name or pass --overwrite"
+        )
+
+    parts = out.with_name(f".{out.name}.parts")
+    sources = {job.subject: out if kept.get(job.subject) == job.key else parts / f"{job.key}.h5" for job in jobs}
+    pending = [job for job in jobs if not sources[job.subject].exists()]
+    failures = []
+    for job, result in batch.map(
+        partial(_write_part, labelling, parts), pending, "preprocess", lambda job: job.subject
+    ):
+        if isinstance(result, Failure):
+            failures.append(result)
+            del sources[job.subject]
+        else:
+            for warning in result:
+                logger.warning(f"{job.subject}: {warning}")
+    changed = bool(sources) and {name: keys[name] for name in sources} != kept
+    if changed:
+        stored = settings.model_dump(mode="json") | {"manifest": settings.manifest and settings.manifest.name}
+        dataset.join_parts(out, sources, stored, [failure.name for failure in failures])
+    if parts.exists():
+        for part in parts.iterdir():
+            part.unlink()
+        with suppress(OSError):
+            parts.rmdir()
+    return Outcome(failures, changed)
+
+
+def _keys_in(out: Path) -> dict[str, str]:
+    try:
+        return dataset.Dataset(out).subject_keys()
+    except PadaError as error:
+        raise PadaError(f"{error}; it exists already, so choose another name or pass --overwrite") from None
+
+
+def _labelling(raw: str, cohort: Cohort, settings: PreprocessSettings, batch: Batch) -> Labelling:
+    if settings.events or settings.tasks or raw.lower().startswith(PREFIX):
+        return Labelling(settings, {})
+    return recognise_labelling(raw, survey(cohort, settings, batch), settings)
+
+
+def _overrides_by_subject(
+    cohort: Cohort, settings: PreprocessSettings, is_whole_cohort: bool
+) -> dict[str, SubjectOverrides]:
+    known = [*cohort, *settings.exclude]
+    if is_whole_cohort and (absent := [typed for typed in settings.overrides if not matching(typed, known)]):
+        raise UsageError(f"overrides: no subject {listing(absent)}; there are {listing(cohort)}")
+    return {name: each for typed, each in settings.overrides.items() for name in matching(typed, cohort)}
+
+
+def _plan(name: str, sources: list[Source], labelling: Labelling, overrides: SubjectOverrides) -> _Job:
+    inputs = [
+        {
+            "session": each.origin.session,
+            "run": each.origin.run,
+            "task": each.origin.task,
+            "sha256": each.digest(),
+        }
+        for each in sources
+    ]
+    settings = labelling.settings.model_dump(mode="json", exclude=dataset.COHORT_SETTINGS)
+    recognised = [labelling.recognised.get(source.origin.task) for source in sources]
+    return _Job(name, sources, overrides, inputs, work_key(name, inputs, settings, recognised, overrides.model_dump()))
+
+
+def _warn_of_shared_files(jobs: list[_Job]) -> None:
+    owners: dict[str, str] = {}
+    shared = {
+        f"{owner} and {job.subject}": None
+        for job in jobs
+        for each in job.inputs
+        if each["sha256"] and (owner := owners.setdefault(each["sha256"], job.subject)) != job.subject
+    }
+    if shared:
+        logger.warning(f"the same recording is filed under different subjects: {listing(shared, most=3)}")
+
+
+def _write_part(labelling: Labelling, parts: Path, job: _Job) -> list[str]:
+    subject = Subject(job.subject, labelling, job.overrides)
+    subject.read(job.sources)
+    dataset.write_part(parts / f"{job.key}.h5", job.subject, job.key, job.inputs, subject.folds())
+    return subject.warnings

@@ -1,0 +1,32 @@
+"""Catching one recording that is present twice, which would put the same trials on both sides of a split."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from padacli.errors import PadaError
+from padacli.preprocessing.cutting import Trial
+
+_POINTS = 64
+_SAME = 0.03  # distance between unit-length sketches; two formats of one recording are far closer
+
+
+def refuse_duplicates(trials: Sequence[Trial], data: np.ndarray, already_cut: bool) -> None:
+    """Compares content, so a copy in another format, unit or length is found too. data: (trials, channels, samples)"""
+    picks = np.random.default_rng(0)
+    varying = np.flatnonzero(data[:, :, ::16].std((0, 2)) > 0)
+    if not len(varying):
+        return
+    sketches = data[:, picks.choice(varying, _POINTS), picks.integers(data.shape[2], size=_POINTS)].astype(float)
+    sketches /= np.linalg.norm(sketches, axis=1, keepdims=True) + 1e-300
+    # Of two neighbours asked for, one is the trial itself.
+    distances, nearest = KDTree(sketches).query(sketches, k=2, distance_upper_bound=_SAME)
+    for pair in np.sort(nearest[np.isfinite(distances[:, 1])], axis=1):
+        first, second = (trials[index] for index in pair)
+        if first.recording != second.recording:
+            raise PadaError(
+                f"{first.origin.label} and {second.origin.label} hold the same trials; remove or exclude one"
+            )
+        if already_cut:
+            raise PadaError(f"{first.origin.label}: trials {first.id} and {second.id} are the same; remove the copies")

@@ -1,0 +1,125 @@
+"""From what the user points at to each subject's sources."""
+
+import hashlib
+import logging
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+from padacli.config import PreprocessSettings
+from padacli.errors import PadaError, UsageError, listing
+from padacli.names import matching, natural_key
+from padacli.recordings.formats import COMPANIONS, files_of, read_recording, recordings_among
+from padacli.recordings.identity import Parts, compile_pattern, recognise
+from padacli.recordings.manifest import read_manifest
+from padacli.recordings.public_sets import PREFIX, public_sources
+from padacli.recordings.recording import Origin, Recording, Source
+
+Cohort = dict[str, list[Source]]
+
+logger = logging.getLogger(__name__)
+
+_BIDS_SIDE_FOLDERS = ("derivatives", "sourcedata", "code", "stimuli")
+
+
+@dataclass(frozen=True)
+class FileSource:
+    path: Path
+    origin: Origin
+
+    def open(self, settings: PreprocessSettings) -> list[tuple[Origin, Recording]]:
+        return [(self.origin, read_recording(self.path, settings))]
+
+    def digest(self) -> str:
+        hashes = []
+        for path in files_of(self.path):
+            with path.open("rb") as file:
+                hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
+        return "+".join(hashes)
+
+
+def find_cohort(raw: str, settings: PreprocessSettings) -> Cohort:
+    """`raw` is a file, a folder, a BIDS root or 'moabb:NAME'. Subjects and their sources come in natural order."""
+    sources = public_sources(raw) if raw.lower().startswith(PREFIX) else _file_sources(Path(raw), settings)
+    subjects = [source.origin.subject for source in sources]
+    kept = list(sources)
+    for entry in settings.exclude:
+        named, glob = (
+            matching(entry, subjects),
+            "*/" + entry.replace("\\", "/").replace("[", "[[]").casefold(),
+        )
+
+        def excluded(source: Source, named: list[str] = named, glob: str = glob) -> bool:
+            path = "/" + source.origin.label.replace("\\", "/").casefold()
+            return source.origin.subject in named or fnmatchcase(path, glob)
+
+        if not any(map(excluded, sources)) and Path(raw).is_dir():
+            raise UsageError(f"exclude: '{entry}' matches no subject and no path in {raw}; correct or remove it")
+        kept = [source for source in kept if not excluded(source)]
+    if not kept:
+        raise PadaError(f"{raw}: every recording is excluded")
+    cohort: Cohort = defaultdict(list)
+    for source in kept:
+        cohort[source.origin.subject].append(source)
+    return {subject: cohort[subject] for subject in sorted(cohort, key=natural_key)}
+
+
+def _file_sources(raw: Path, settings: PreprocessSettings) -> list[Source]:
+    if not raw.exists():
+        raise PadaError(f"{raw}: no such file or folder")
+    root = raw if raw.is_dir() else raw.parent
+    if settings.manifest:
+        listed = read_manifest(settings.manifest, root)
+    else:
+        paths = sorted(_walk(raw), key=lambda path: natural_key(path.as_posix())) if raw.is_dir() else [raw]
+        if not paths:
+            raise PadaError(f"{raw}: no recordings here; looked in all subfolders for {', '.join(COMPANIONS)}")
+        relative = [PurePosixPath(path.relative_to(root).as_posix()) for path in paths]
+        if settings.pattern:
+            listed = _by_pattern(paths, settings.pattern)
+        else:
+            listed = dict(zip(paths, recognise(relative, root.resolve().name), strict=True))
+
+    spellings: dict[str, str] = {}
+    counts: Counter[tuple[str, str, str | None]] = Counter()
+    sources: list[Source] = []
+    for path, parts in listed.items():
+        subject = spellings.setdefault(parts["subject"].casefold(), parts["subject"])
+        session, task = _number(parts.get("session", "1")), parts.get("task")
+        counts[subject, session, task] += 1
+        run = _number(parts.get("run", str(counts[subject, session, task])))
+        sources.append(FileSource(path, Origin(str(path), subject, session, run, task)))
+    return sorted(sources, key=lambda each: (natural_key(each.origin.session), natural_key(each.origin.run)))
+
+
+def _number(label: str) -> str:
+    return (label.lstrip("0") or "0") if label.isdecimal() else label
+
+
+def _by_pattern(paths: list[Path], pattern: str) -> dict[Path, Parts]:
+    expression = compile_pattern(pattern)
+    found = {path: match.groupdict() for path in paths if (match := expression.search(path.absolute().as_posix()))}
+    if not found:
+        raise PadaError(f"pattern '{pattern}' matches none of {listing(paths, most=3)}")
+    if missed := [path for path in paths if path not in found]:
+        logger.warning(f"left out, as the pattern does not match: {listing(missed, most=5)}")
+    return found
+
+
+def _walk(root: Path) -> Iterator[Path]:
+    seen = set()
+
+    def refuse(error: OSError) -> None:
+        raise error
+
+    for folder, folders, files in os.walk(root, followlinks=True, onerror=refuse):
+        here = Path(folder)
+        seen.add(here.resolve())
+        skipped = ("__MACOSX", *(_BIDS_SIDE_FOLDERS if "dataset_description.json" in files else ()))
+        folders[:] = [
+            name for name in folders if name[0] != "." and name not in skipped and (here / name).resolve() not in seen
+        ]
+        yield from recordings_among([here / name for name in files if name[0] not in ".~"])

@@ -1,0 +1,70 @@
+"""Trials that were cut before they came here."""
+
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from padacli import limits
+from padacli.errors import PadaError, listing
+from padacli.recordings.recording import Marker, Recording
+
+
+def from_trials(trials: np.ndarray, labels: Sequence[str], sfreq: float, names: list[str], tmin: float) -> Recording:
+    """trials: (trials, channels, samples), whose first sample is `tmin` seconds from the cue."""
+    count, _, length = trials.shape
+    first = round(tmin * sfreq)
+
+    def read(channels: Sequence[int], start: int, stop: int) -> np.ndarray:
+        part = trials[start // length : -(-stop // length)][:, channels]
+        return part.transpose(1, 0, 2).reshape(len(channels), -1)[:, start % length :][:, : stop - start]
+
+    return Recording(
+        names,
+        ["eeg"] * len(names),
+        sfreq,
+        count * length,
+        [Marker(index * length - first, label) for index, label in enumerate(labels)],
+        read,
+        breaks=list(range(length, count * length, length)),
+        trial_span=(first / sfreq, (first + length) / sfreq),
+    )
+
+
+def read_npz(path: Path) -> Recording:
+    """Arrays X (trials, channels, samples), y, sfreq, and optionally ch_names and tmin."""
+    with zipfile.ZipFile(path) as archive:
+        unpacked = sum(entry.file_size for entry in archive.infolist())
+    limits.check_limit(path, unpacked, limits.FILE_BYTES, "bytes unpacked")
+    with np.load(path) as archive:
+        keys = {key.lower(): key for key in archive}
+        if absent := [key for key in ("X", "y", "sfreq") if key.lower() not in keys]:
+            raise PadaError(f"{path}: no array {listing(absent)}; it has {listing(archive) or 'none'}")
+        try:
+            arrays = {key: archive[keys[key]] for key in ("x", "y", "sfreq", "ch_names", "tmin") if key in keys}
+        except ValueError as error:
+            if "pickle" not in str(error):
+                raise
+            raise PadaError(f"{path}: holds pickled objects, which are never loaded; save text as dtype=str") from None
+    trials, labels = arrays["x"], arrays["y"].ravel()
+    if trials.ndim != 3 or trials.dtype.kind not in "fiu" or len(trials) != len(labels) or not trials.size:
+        raise PadaError(
+            f"{path}: X must be numbers shaped (trials, channels, samples) with one y per trial, "
+            f"not {trials.shape} with {len(labels)} labels"
+        )
+    limits.check_limit(path, len(trials), limits.TRIALS, "trials")
+    names = [f"EEG {index + 1:03}" for index in range(trials.shape[1])]
+    if "ch_names" in arrays:
+        names = arrays["ch_names"].ravel().astype(str).tolist()
+    if len(names) != trials.shape[1]:
+        raise PadaError(
+            f"{path}: {len(names)} ch_names for {trials.shape[1]} channels; X is (trials, channels, samples)"
+        )
+    if labels.dtype.kind == "f" and not np.isfinite(labels).all():
+        raise PadaError(f"{path}: y has missing values; remove the unlabelled trials")
+    texts = [f"{label:g}" for label in labels] if labels.dtype.kind == "f" else labels.astype(str).tolist()
+    sfreq, tmin = float(arrays["sfreq"].item()), float(arrays["tmin"].item()) if "tmin" in arrays else 0.0
+    if not 0 < sfreq < np.inf:
+        raise PadaError(f"{path}: sfreq must be a rate in Hz, not {sfreq:g}")
+    return from_trials(trials, texts, sfreq, names, tmin)

@@ -1,0 +1,105 @@
+"""Subject, session, run and task from a recording's path."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from padacli.errors import UsageError, unknown
+from padacli.recordings.physionet import task_of_run
+
+Parts = dict[str, str]
+FIELDS = ("subject", "session", "run", "task")
+
+_START = r"(?<![a-z0-9])"
+_TOKENS = {
+    "subject": rf"{_START}(sub-[a-z0-9]+|(?:subject|subj|sub|participant|patient|pp|vp|[sp])[-_ ]?[0-9]+)",
+    "session": r"(?<![a-z])(?:ses-([a-z0-9]+)|(?:session|sess|ses|day|visit)[-_ ]?([0-9]+))",
+    "run": r"(?<![a-z])(?:run|block|r)[-_ ]?([0-9]+)",
+    "task": rf"{_START}task-([a-z0-9]+)",
+}
+_GENERIC_FOLDER = re.compile(r"(raw|eeg|data|recordings?|files|edf|cnt|[-_ ])+", re.I)
+
+
+def recognise(paths: Sequence[PurePosixPath], root_name: str) -> list[Parts]:
+    """Parts for paths relative to the folder `root_name`. Sessions and runs that they do not number are absent."""
+    parts = [_known_layout(path.name) or _tokens(path) for path in paths]
+    trails = [_trail(path) for path in paths]
+    unnamed = [index for index, each in enumerate(parts) if "subject" not in each]
+    # A folder that holds everyone, and still has folders inside, is not a subject.
+    while unnamed and all(len(trails[i]) > 2 and trails[i][0] == trails[unnamed[0]][0] for i in unnamed):
+        trails = [trail[1:] for trail in trails]
+    root_subject = re.fullmatch(_TOKENS["subject"], root_name, re.I)
+    for index in unnamed:
+        parts[index]["subject"] = root_name if root_subject else trails[index][0] or root_name
+    _sessions_from_folders(paths, parts)
+    return parts
+
+
+def _known_layout(name: str) -> Parts:
+    if found := re.fullmatch(r"(S[0-9]{3})R(0[1-9]|1[0-4])\.edf", name, re.I):
+        return {
+            "subject": found[1].upper(),
+            "session": "1",
+            "run": found[2],
+            "task": task_of_run(int(found[2])),
+        }
+    if found := re.fullmatch(r"(A0[1-9])([TE])\.gdf", name, re.I):
+        return {"subject": found[1].upper(), "session": "1" if found[2].upper() == "T" else "2"}
+    if found := re.fullmatch(r"(B0[1-9])(0[1-5])[TE]\.gdf", name, re.I):
+        return {"subject": found[1].upper(), "session": found[2]}
+    return {}
+
+
+def _tokens(path: PurePosixPath) -> Parts:
+    text, parts = str(path.with_suffix("")), {}
+    # BIDS writes sessions like ses-S001, which would pass for a subject.
+    outside_entities = re.sub(rf"{_START}(ses|task|acq)-[a-z0-9]+", "", text, flags=re.I)
+    for field, token in _TOKENS.items():
+        if found := re.search(token, outside_entities if field == "subject" else text, re.I):
+            parts[field] = found[found.lastindex or 0]
+    return parts
+
+
+def _trail(path: PurePosixPath) -> list[str]:
+    """The folders and the file name, less whatever is known not to name a subject."""
+
+    def bare(name: str) -> str:
+        for field in FIELDS[1:]:
+            name = re.sub(_TOKENS[field], "", name, flags=re.I)
+        return re.sub(r"[-_](raw|eeg|epo)$", "", name, flags=re.I).strip("-_ ")
+
+    folders = [bare(name) for name in path.parts[:-1] if not _GENERIC_FOLDER.fullmatch(name)]
+    return [*filter(None, folders), bare(path.name.removesuffix(".gz").rpartition(".")[0])]
+
+
+def _sessions_from_folders(paths: Sequence[PurePosixPath], parts: list[Parts]) -> None:
+    """Where a subject's files lie in several folders that name no session, each folder is one."""
+    folders: dict[str, dict[str, None]] = defaultdict(dict)
+    keys = [re.sub(f"{_TOKENS['run']}|{_TOKENS['task']}", "", str(path.parent), flags=re.I) for path in paths]
+    for key, each in zip(keys, parts, strict=True):
+        folders[each["subject"]][key] = None
+    for key, each in zip(keys, parts, strict=True):
+        each.setdefault("session", str(list(folders[each["subject"]]).index(key) + 1))
+
+
+def compile_pattern(pattern: str) -> re.Pattern[str]:
+    """'{subject}/*_{run}.cnt' as an expression for the end of a path. Neither * nor a field crosses a folder."""
+    pieces = re.split(r"(\{[^{}]*\}|\*+)", pattern.replace("\\", "/").removeprefix("./"))
+    if len(pieces) > 21:
+        raise UsageError(f"pattern '{pattern[:60]}' has more than 10 fields and wildcards")
+    expression, seen = "", set()
+    for index, piece in enumerate(pieces):
+        field = piece.strip("{ }").lower()
+        if index % 2 == 0:
+            expression += re.escape(piece)
+        elif piece.startswith("*"):
+            expression += "[^/]*?" if piece == "*" else ".*?"
+        elif field not in FIELDS:
+            raise UsageError(f"pattern: {unknown('field', field, FIELDS)}")
+        else:
+            expression += f"(?P={field})" if field in seen else f"(?P<{field}>[^/]+?)"
+            seen.add(field)
+    if "subject" not in seen:
+        raise UsageError(f"pattern '{pattern}' needs {{subject}}")
+    return re.compile(rf"(?:^|/){expression}$", re.I)

@@ -1,0 +1,39 @@
+"""A table that says whose each recording is."""
+
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from padacli.errors import PadaError, unknown
+from padacli.recordings.identity import FIELDS, Parts
+from padacli.text_tables import read_table
+
+_PATH_COLUMNS = ("path", "file", "filename", "file_name")
+
+
+def read_manifest(manifest: Path, root: Path) -> dict[Path, Parts]:
+    """Paths in it count from `root`. Other columns, such as a lab's notes, are not read."""
+    if not manifest.is_file():
+        raise PadaError(f"{manifest}: no such manifest")
+    rows = read_table(
+        manifest, lambda keys: "subject" in keys and bool(set(keys) & set(_PATH_COLUMNS)), "path and subject"
+    )
+    if not rows:
+        raise PadaError(f"{manifest}: has a header but lists no recording")
+    for column in rows[0].cells:
+        for field in FIELDS:
+            if field not in rows[0].cells and _is_misspelling(column, field):
+                raise PadaError(f"{manifest}: {unknown('column', column, [field])}")
+    path_column = next(column for column in _PATH_COLUMNS if column in rows[0].cells)
+    listed: dict[Path, Parts] = {}
+    for row in rows:
+        if not row.cells[path_column] or not row.cells["subject"]:
+            raise PadaError(f"{row.where}: needs both a path and a subject")
+        path = root / row.cells[path_column].replace("\\", "/").replace("\0", "")
+        if path in listed:
+            raise PadaError(f"{row.where}: {row.cells[path_column]} is listed twice; keep one row")
+        listed[path] = {field: row.cells[field] for field in FIELDS if row.cells.get(field)}
+    return listed
+
+
+def _is_misspelling(column: str, field: str) -> bool:
+    return SequenceMatcher(None, column, field).ratio() >= 0.8

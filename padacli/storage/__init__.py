@@ -1,0 +1,1 @@
+"""The only code that knows the dataset, run and table formats. `docs/files.md` describes them."""

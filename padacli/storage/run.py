@@ -1,0 +1,133 @@
+"""A run: a folder with one safetensors file per fitted model, and the tables scored from them."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import load_file, save
+
+from padacli.errors import PadaError, first_line
+from padacli.names import natural_key
+from padacli.storage.dataset import FoldKey
+from padacli.storage.files import appearing_whole, check_stamp, fingerprint, stamp
+from padacli.storage.tables import RUN_TABLES, read_note
+
+DEFAULT_FOLDER = Path("runs")
+
+
+@dataclass(frozen=True)
+class ModelRecord:
+    """What a model file says of itself."""
+
+    subject: str
+    task: str
+    fold: int
+    seed: int
+    settings: dict[str, Any]  # by section; the same throughout a run
+    channels: list[str]
+    classes: list[str]
+    sfreq: float
+    window: Sequence[float]
+    n_samples: int
+    input_band: Sequence[float]
+    dataset: str  # relative to the run
+    train_digest: str
+    test_digest: str | None
+    subjects_wanted: list[str]  # --subjects; empty for all
+    seeds_wanted: list[int]
+    key: str  # changes with anything that would change the weights
+
+    @property
+    def fold_key(self) -> FoldKey:
+        return FoldKey(self.subject, self.task, self.fold)
+
+    @property
+    def model(self) -> str:
+        return self.settings["train"]["model"]
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+
+    def model_path(self, key: FoldKey, seed: int) -> Path:
+        subject, task = (_file_name(name) for name in (key.subject, key.task))
+        return self.folder / "models" / subject / task / f"fold-{key.fold}_seed-{seed}.safetensors"
+
+    def model_paths(self) -> list[Path]:
+        return sorted(self.folder.glob("models/*/*/fold-*.safetensors"))
+
+    def records(self) -> dict[Path, ModelRecord]:
+        records = {path: _read_record(path) for path in self.model_paths()}
+        return dict(sorted(records.items(), key=lambda item: (item[1].fold_key.order(), item[1].seed)))
+
+    def models_fingerprint(self) -> str:
+        """Tables keep this, and are out of date once it changes."""
+        return fingerprint(sorted((record.key, record.test_digest or "") for record in self.records().values()))
+
+    def link_to(self, dataset: Path) -> str:
+        return Path(os.path.relpath(dataset.resolve(), self.folder.resolve())).as_posix()
+
+    def dataset_path(self, record: ModelRecord) -> Path:
+        return Path(os.path.relpath(self.folder.resolve() / record.dataset))
+
+    def save_model(self, record: ModelRecord, arrays: Mapping[str, Mapping[str, np.ndarray]]) -> None:
+        """`arrays` by group: weights, preprocessing and history."""
+        flat = {
+            f"{group}/{name}": np.asarray(array, order="C") for group in arrays for name, array in arrays[group].items()
+        }
+        self._write(record, flat)
+
+    def replace_record(self, record: ModelRecord) -> None:
+        self._write(record, load_file(self.model_path(record.fold_key, record.seed)))
+
+    def check_is_run_or_empty(self) -> None:
+        """A run's tables are replaced freely, so it must not share a folder with files of the same names."""
+        if self.folder.is_file():
+            raise PadaError(f"{self.folder} is a file; --out must be a folder")
+        taken = [name for name in RUN_TABLES if (self.folder / name).exists() and not read_note(self.folder / name)]
+        if taken:
+            raise PadaError(f"{self.folder} holds a {taken[0]} that pada did not write; choose another --out")
+
+    def _write(self, record: ModelRecord, flat: dict[str, np.ndarray]) -> None:
+        content = save(flat, {"pada": json.dumps(stamp("model") | {"record": asdict(record)})})
+        with appearing_whole(self.model_path(record.fold_key, record.seed)) as temporary:
+            temporary.write_bytes(content)
+
+
+def load_arrays(path: Path, group: str) -> dict[str, np.ndarray]:
+    prefix = f"{group}/"
+    return {name.removeprefix(prefix): array for name, array in load_file(path).items() if name.startswith(prefix)}
+
+
+def find_runs(folders: Sequence[Path]) -> list[Run]:
+    """Each folder is a run or holds runs. None at all means ./runs."""
+    runs = []
+    for folder in folders or [DEFAULT_FOLDER]:
+        inner = sorted(folder.glob("*/"), key=lambda path: natural_key(path.name))
+        found = [Run(folder)] if Run(folder).model_paths() else [Run(path) for path in inner if Run(path).model_paths()]
+        if not found:
+            raise PadaError(f"{folder}: no trained models here; `pada train DATA.h5` makes a run")
+        runs += found
+    return list({run.folder.resolve(): run for run in runs}.values())
+
+
+def _read_record(path: Path) -> ModelRecord:
+    try:
+        with safe_open(path, "numpy") as file:
+            about = json.loads((file.metadata() or {}).get("pada", "{}"))
+    except (SafetensorError, OSError) as error:
+        raise PadaError(f"{path}: damaged ({first_line(error)}); delete it and train again") from None
+    check_stamp(path, about, "model")
+    return ModelRecord(**about["record"])
+
+
+def _file_name(name: str) -> str:
+    safe = "".join(letter if letter.isalnum() else quote(letter, safe="") for letter in name)
+    return "%2E" + safe[1:] if safe.startswith(".") else safe

@@ -1,0 +1,81 @@
+"""CSV tables of results, each with a JSON file beside it that says what made it."""
+
+import csv
+import io
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from padacli.errors import PadaError
+from padacli.storage.files import check_stamp, stamp, write_text
+
+RUN_TABLES = SCORES, PREDICTIONS, CONFUSION, NOISE = (
+    "scores.csv",
+    "predictions.csv",
+    "confusion.csv",
+    "noise.csv",
+)
+
+MODEL_COLUMNS = ("model", "subject", "task", "fold", "seed")
+SCORE_COLUMNS = (*MODEL_COLUMNS, "n_correct", "n_test", "accuracy", "balanced_accuracy", "kappa", "auc")
+NOISE_COLUMNS = (*SCORE_COLUMNS, "kind", "level", "repeat")
+PREDICTION_COLUMNS = (*MODEL_COLUMNS, "trial", "true", "predicted")  # then p_<class> for each class
+CONFUSION_COLUMNS = (*MODEL_COLUMNS, "true", "predicted", "count")
+STATS_COLUMNS = (
+    *("task", "reference", "model", "n", "mean_diff", "ci_low", "ci_high"),
+    *("p", "p_holm", "rank_biserial", "wins", "ties", "losses"),
+)
+
+Row = dict[str, Any]
+
+_INTEGERS = {"fold", "seed", "n_correct", "n_test", "repeat", "count"}
+_REALS = {"accuracy", "balanced_accuracy", "kappa", "auc", "level"}
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")  # the quote too, so that the guard can be undone
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Row], about: Mapping[str, Any]) -> None:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+    # The table first: if only it gets written, the old note marks it as out of date.
+    write_text(path, text.getvalue())
+    write_text(_note_path(path), json.dumps(stamp("table") | dict(about), indent=1) + "\n")
+
+
+def read_table(path: Path, columns: Sequence[str]) -> list[Row]:
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            return [{column: _value(column, row[column]) for column in columns} for row in csv.DictReader(file)]
+    except (KeyError, ValueError, TypeError, csv.Error):
+        raise PadaError(f"{path}: no longer as pada wrote it; delete it and make it again") from None
+
+
+def read_note(path: Path) -> dict[str, Any] | None:
+    """What made the table at `path`, or None if it or its note is absent."""
+    if not (path.is_file() and _note_path(path).is_file()):
+        return None
+    try:
+        note = json.loads(_note_path(path).read_bytes())
+    except ValueError:
+        return None
+    check_stamp(_note_path(path), note, "table")
+    return note
+
+
+def _note_path(path: Path) -> Path:
+    return path.with_name(path.name + ".json")
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
+        return "'" + value  # or a spreadsheet would run it
+    return "" if isinstance(value, float) and math.isnan(value) else value
+
+
+def _value(column: str, text: str) -> Any:
+    if column in _INTEGERS:
+        return int(text)
+    return float(text or "nan") if column in _REALS else text.removeprefix("'")
