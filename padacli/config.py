@@ -1,5 +1,6 @@
 """Every setting once: its type, its default and one line of help."""
 
+from inspect import get_annotations
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -9,6 +10,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 def _split_commas(value: Any) -> Any:
     if isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]
+    if value is None:
+        return []
     return value if isinstance(value, list | tuple | dict) else [value]
 
 
@@ -36,8 +39,11 @@ def _parse_events(value: Any) -> Any:
 
 
 def _check_events(classes: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
-    if len(classes) < 2 or not all(name and markers and all(markers) for name, markers in classes.items()):
+    if len(classes) < 2 or not all(classes):
         raise ValueError("give at least two classes, as in left=769,right=770")
+    for name, markers in classes.items():
+        if not (markers and all(markers)):
+            raise ValueError(f"class '{name}' needs its marker; `pada inspect` lists those in your recordings")
     return classes
 
 
@@ -116,7 +122,7 @@ class PreprocessSettings(Section):
     ica: bool = setting(True, "Remove eye movement with ICA.")
     ica_components: Annotated[int, Field(ge=2)] = setting(20, "Most components that ICA separates.")
     ica_threshold: Annotated[float, Field(gt=0, le=1)] = setting(
-        0.7, "Correlation with an eye signal from which a component is removed."
+        0.6, "Correlation with an eye signal from which a component is removed."
     )
     ica_most_removed: Count = setting(2, "Most components removed.")
     split: Annotated[Literal["random", "session", "run", "chronological", "kfold"] | None, AnyCase] = setting(
@@ -234,6 +240,4 @@ class Settings(Section):
     noise: NoiseSettings = Field(default_factory=NoiseSettings)
 
 
-SECTIONS: dict[str, type[Section]] = {
-    name: field.annotation for name, field in Settings.model_fields.items() if field.annotation
-}
+SECTIONS: dict[str, type[Section]] = get_annotations(Settings)

@@ -19,10 +19,10 @@ class UsageError(PadaError):
 
 def unknown(kind: str, given: str, allowed: Iterable[str]) -> str:
     """A message for a name that does not exist, with the nearest one that does."""
-    allowed = list(allowed)
-    if nearest := get_close_matches(given.lower(), allowed, n=1):
-        return f"unknown {kind} '{given}'; did you mean '{nearest[0]}'?"
-    return f"unknown {kind} '{given}'; choose from {listing(allowed, most=30)}"
+    spellings, given = {name.lower(): name for name in allowed}, given[:80]
+    if nearest := get_close_matches(given.lower(), spellings, n=1):
+        return f"unknown {kind} {given!r}; did you mean '{spellings[nearest[0]]}'?"
+    return f"unknown {kind} {given!r}; choose from {listing(spellings.values(), most=30)}"
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:

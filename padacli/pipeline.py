@@ -158,7 +158,8 @@ def _parse_yaml(source: str | bytes, where: str) -> Any:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise UsageError(
-            f"{where}{line}: not valid YAML ({error.problem}); indent with spaces, and quote values that start with {{ or *"
+            f"{where}{line}: not valid YAML ({error.problem}); "
+            "indent with spaces, and quote values that start with { or *"
         ) from None
     except yaml.YAMLError:
         raise UsageError(f"{where}: not UTF-8 text; save it as UTF-8") from None

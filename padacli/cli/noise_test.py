@@ -42,9 +42,7 @@ def noise_test(
         failures += tested.failures
         rows += [(run.folder, *row) for row in _curve(tested.results)]
     if rows:
-        print(
-            f"Mean over subjects in {settings.kind} noise; the spread is the standard deviation of {settings.repeats} repeats."
-        )
+        print(f"Mean over subjects in {settings.kind} noise. Spread: standard deviation of {settings.repeats} repeats.")
         print_table(("run", "task", "level", "accuracy %", "spread", "drop in points"), rows, text_columns=(0, 1))
     exit_on_failures(failures)
 

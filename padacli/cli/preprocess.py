@@ -126,5 +126,6 @@ def _print_dataset(path: Path, split: str) -> None:
         print(f"{'All subjects' if set(names) == everyone else listing(dict.fromkeys(names), most=6)}: {remark}")
     folds = f", first of {n_folds} folds shown" if (n_folds := max(key.fold for key in keys) + 1) > 1 else ""
     print(
-        f"Wrote {path}: {len(everyone)} subjects, {task.band[0]:g}-{task.band[1]:g} Hz at {task.sfreq:g} Hz, {split} split{folds}."
+        f"Wrote {path}: {len(everyone)} subjects, {task.band[0]:g}-{task.band[1]:g} Hz at {task.sfreq:g} Hz, "
+        f"{split} split{folds}."
     )

@@ -54,7 +54,7 @@ def compare(entrants: Sequence[Entrant], reference: str | None) -> list[tables.R
                     f"{each.run.folder} has no {task} score for {listing(absent)}; "
                     "train and score them, or choose the subjects to compare with --subjects"
                 )
-        tests = [
+        tests: list[tables.Row] = [
             {"task": task, "reference": base.name, "model": each.name}
             | paired_test([base.accuracies[task][name] - each.accuracies[task][name] for name in everyone])
             for each in entrants
@@ -78,10 +78,9 @@ def _find_reference(entrants: Sequence[Entrant], reference: str | None) -> Entra
 
 
 def _read_scores(run: Run, kind: str, level: float | None) -> tuple[list[tables.Row], dict[str, Any]]:
-    path, columns, command = run.folder / tables.SCORES, tables.SCORE_COLUMNS, "pada evaluate"
-    if level is not None:
-        path, columns = run.folder / tables.NOISE, tables.NOISE_COLUMNS
-        command = f"pada noise-test --kind {kind} --levels {level:g}"
+    path = run.folder / (tables.SCORES if level is None else tables.NOISE)
+    columns = tables.SCORE_COLUMNS if level is None else tables.NOISE_COLUMNS
+    command = "pada evaluate" if level is None else f"pada noise-test --kind {kind} --levels {level:g}"
     note = tables.read_note(path)
     if note is None:
         raise PadaError(f"{path} does not exist yet; run `{command}`")

@@ -11,12 +11,14 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 # Two registers per value, so that one is worked on while the other waits for its result.
 WIDTH = 32 if binding.get_host_cpu_features().get("avx512f") else 16
+
+intrinsic: Any = extending.intrinsic  # its type hints keep the first argument, which callers do not pass
 
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INT = ir.IntType(32)

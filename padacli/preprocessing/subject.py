@@ -50,7 +50,7 @@ class Subject:
                 self._add(origin, recording)
         if not self._tasks:
             raise PadaError(
-                f"no trials: none of the classes' markers is in {sources[0].origin.label} or its other files; {self._found()}"
+                f"no marker of any class in {listing((s.origin.label for s in sources), 2)}; {self._found()}"
             )
         for name in self.settings.tasks or ():
             if not any(task == name or task.endswith(f"-{name}") for task in self._tasks):
@@ -122,7 +122,7 @@ class Subject:
                 task = self._tasks.setdefault(name, _Task(tasks[name], window, recording.trial_span is not None))
                 if not np.allclose(task.window, window, rtol=0, atol=0.1 / self.settings.sfreq):
                     raise PadaError(
-                        f"{origin.label}: its trials span {window[0]:g},{window[1]:g} s, unlike earlier ones; give a --window"
+                        f"{origin.label}: its trials span {window[0]:g},{window[1]:g} s, unlike others; give a --window"
                     )
                 task.trials += members
                 task.selections.append(selection)

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -64,6 +65,12 @@ def find_cohort(raw: str, settings: PreprocessSettings) -> Cohort:
     cohort: Cohort = defaultdict(list)
     for source in kept:
         cohort[source.origin.subject].append(source)
+    by_number: dict[str, str] = {}
+    for subject in cohort:
+        if (other := by_number.setdefault(re.sub(r"(?<![0-9])0+(?=[0-9])", "", subject), subject)) != subject:
+            raise PadaError(
+                f"{raw}: '{other}' and '{subject}' may be one subject or two; spell them alike, or further apart"
+            )
     return {subject: cohort[subject] for subject in sorted(cohort, key=natural_key)}
 
 
@@ -96,7 +103,9 @@ def _file_sources(raw: Path, settings: PreprocessSettings) -> list[Source]:
 
 
 def _number(label: str) -> str:
-    return (label.lstrip("0") or "0") if label.isdecimal() else label
+    """'02' and a spreadsheet's '2.0' are both '2'."""
+    found = re.fullmatch(r"0*([0-9]+)([.,]0{1,2})?", label)
+    return found[1] if found else label
 
 
 def _by_pattern(paths: list[Path], pattern: str) -> dict[Path, Parts]:

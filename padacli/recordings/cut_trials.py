@@ -1,5 +1,6 @@
 """Trials that were cut before they came here."""
 
+import math
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -35,7 +36,7 @@ def from_trials(trials: np.ndarray, labels: Sequence[str], sfreq: float, names: 
 def read_npz(path: Path) -> Recording:
     """Arrays X (trials, channels, samples), y, sfreq, and optionally ch_names and tmin."""
     with zipfile.ZipFile(path) as archive:
-        unpacked = sum(entry.file_size for entry in archive.infolist())
+        unpacked = sum(_array_bytes(archive, name) for name in archive.namelist() if name.endswith(".npy"))
     limits.check_limit(path, unpacked, limits.FILE_BYTES, "bytes unpacked")
     with np.load(path) as archive:
         keys = {key.lower(): key for key in archive}
@@ -68,3 +69,12 @@ def read_npz(path: Path) -> Recording:
     if not 0 < sfreq < np.inf:
         raise PadaError(f"{path}: sfreq must be a rate in Hz, not {sfreq:g}")
     return from_trials(trials, texts, sfreq, names, tmin)
+
+
+def _array_bytes(archive: zipfile.ZipFile, name: str) -> int:
+    """From the array's header, which is what NumPy allocates by."""
+    with archive.open(name) as file:
+        is_first_version = np.lib.format.read_magic(file) == (1, 0)
+        read = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+        shape, _, dtype = read(file)
+    return math.prod(shape) * dtype.itemsize

@@ -24,14 +24,15 @@ def read_manifest(manifest: Path, root: Path) -> dict[Path, Parts]:
             if field not in rows[0].cells and _is_misspelling(column, field):
                 raise PadaError(f"{manifest}: {unknown('column', column, [field])}")
     path_column = next(column for column in _PATH_COLUMNS if column in rows[0].cells)
+    in_use = [field for field in FIELDS if any(row.cells.get(field) for row in rows)]
     listed: dict[Path, Parts] = {}
     for row in rows:
-        if not row.cells[path_column] or not row.cells["subject"]:
-            raise PadaError(f"{row.where}: needs both a path and a subject")
+        if empty := [column for column in (path_column, "subject", *in_use) if not row.cells[column]]:
+            raise PadaError(f"{row.where}: the {empty[0]} is empty; fill it in on every row")
         path = root / row.cells[path_column].replace("\\", "/").replace("\0", "")
         if path in listed:
             raise PadaError(f"{row.where}: {row.cells[path_column]} is listed twice; keep one row")
-        listed[path] = {field: row.cells[field] for field in FIELDS if row.cells.get(field)}
+        listed[path] = {field: row.cells[field] for field in in_use}
     return listed
 
 

@@ -156,10 +156,10 @@ class Dataset:
     def trials(self, key: FoldKey, side: Side) -> Trials:
         with self._open() as file:
             if (group := file.get(f"{_address(key)}/{side}")) is None:
-                raise PadaError(f"{self.path}: has no {side} trials for {key}; preprocess again")
+                raise PadaError(f"{self.path}: has no {side} trials; preprocess again")
             trials = Trials(np.asarray(group["X"], np.float32), group["y"][()], group["ids"].asstr()[()].tolist())
         if not np.isfinite(trials.X).all():
-            raise PadaError(f"{self.path}: the {side} trials of {key} are not finite; preprocess again")
+            raise PadaError(f"{self.path}: the {side} trials are not finite; preprocess again")
         return trials
 
     def test_digest(self, key: FoldKey) -> str | None:
@@ -174,9 +174,8 @@ class Dataset:
             task, quality = fold.parent.attrs, fold["quality"]
             classes = dict(zip(task["classes"], json.loads(task["markers"]), strict=True))
             band, window = (tuple(task[name].tolist()) for name in ("band", "window"))
-            train, test = (
-                fold[f"{side}/ids"].asstr()[()].tolist() if side in fold else [] for side in ("train", "test")
-            )
+            train = fold["train/ids"].asstr()[()].tolist()
+            test = fold["test/ids"].asstr()[()].tolist() if "test" in fold else []
             return FoldSummary(
                 key,
                 TaskInfo(classes, float(task["sfreq"]), band, window, json.loads(task["notes"])),

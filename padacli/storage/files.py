@@ -60,7 +60,7 @@ def check_stamp(path: Path, found: Mapping[str, Any], kind: str) -> None:
         raise PadaError(f"{path}: not a pada {kind}")
     if found["format_version"] > FORMAT_VERSION:
         raise PadaError(
-            f"{path}: has format version {found['format_version']}, and this pada reads up to {FORMAT_VERSION}; upgrade pada"
+            f"{path}: has format version {found['format_version']}, past this pada's {FORMAT_VERSION}; upgrade pada"
         )
 
 

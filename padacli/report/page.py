@@ -1,0 +1,34 @@
+"""Self-contained HTML pages."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from padacli.errors import PadaError
+from padacli.storage.files import write_text
+
+
+def check_replaceable(path: Path, kind: str, overwrite: bool) -> None:
+    """An earlier page of the same kind can be made again; anything else at `path` is the user's."""
+    if path.exists() and not overwrite:
+        with path.open("rb") as file:
+            if _signature(kind).encode() not in file.read(1000):
+                raise PadaError(
+                    f"{path} exists and is not a pada {kind} page; choose another --out or pass --overwrite"
+                )
+
+
+def write_page(path: Path, kind: str, **values: Any) -> None:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    write_text(path, environment.get_template(f"{kind}.html").render(signature=_signature(kind), **values))
+
+
+def _signature(kind: str) -> str:
+    return f"pada {kind} page"

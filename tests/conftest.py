@@ -1,0 +1,72 @@
+import contextlib
+import io
+import os
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from padacli.cli import run
+from padacli.recordings.simulate import write_cohort
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+REAL_DATA = Path(os.environ.get("PADA_TEST_DATA", Path(__file__).parents[2] / "shared" / "data")).absolute()
+
+
+@dataclass
+class Called:
+    status: int
+    out: str
+    err: str
+
+
+def call(*arguments, status=0):
+    """The command, in this process. An expected failure must be brief and foreseen."""
+    with contextlib.redirect_stdout(io.StringIO()) as out, contextlib.redirect_stderr(io.StringIO()) as err:
+        called = Called(run([str(each) for each in arguments]), out.getvalue(), err.getvalue())
+    assert called.status == status, called.err
+    assert "unexpected" not in called.err
+    if status:
+        assert 1 <= len([line for line in called.err.splitlines() if not line.startswith("warning:")]) <= 2
+    return called
+
+
+@pytest.fixture(scope="session")
+def pada():
+    return call
+
+
+@pytest.fixture(autouse=True)
+def empty_folder_and_no_network(tmp_path, monkeypatch):
+    def refuse(*arguments, **options):
+        raise AssertionError("a test tried to use the network")
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+
+
+@pytest.fixture(scope="session")
+def real():
+    if not REAL_DATA.is_dir():
+        pytest.skip("no real recordings; set PADA_TEST_DATA")
+    return REAL_DATA
+
+
+@pytest.fixture(scope="session")
+def cohort(tmp_path_factory):
+    """Three simulated subjects with two runs of 20 trials."""
+    folder = tmp_path_factory.mktemp("cohort") / "raw"
+    write_cohort(folder, n_subjects=3)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def dataset(cohort):
+    """Shared: copy it before changing it."""
+    path = cohort.parent / "data.h5"
+    call("preprocess", cohort, path, "--band", "4,38", "--sfreq", "125")
+    return path

@@ -1,0 +1,58 @@
+from pathlib import PurePosixPath
+
+import pytest
+
+from padacli.names import matching, natural_key
+from padacli.recordings.channels import channel_roles, standard_name
+from padacli.recordings.identity import recognise
+from padacli.recordings.markers import marker_key
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        {"S001/S001R04.edf": ("S001", "1", "04"), "S001/S001R06.edf": ("S001", "1", "06")},
+        {"A01T.gdf": ("A01", "1", None), "A01E.gdf": ("A01", "2", None), "B0104E.gdf": ("B01", "04", None)},
+        {"sub-01/ses-pre/eeg/sub-01_ses-pre_task-mi_run-2_eeg.edf": ("sub-01", "pre", "2")},
+        {"controls/P07/day2/block3.cnt": ("P07", "2", "3"), "patients/P08/day1/block1.cnt": ("P08", "1", "1")},
+        {"P01/S1.edf": ("P01", "1", None), "S03R2.cnt": ("S03", "1", "2")},
+        {"kx/a.edf": ("kx", "1", None), "kx/b.edf": ("kx", "1", None)},
+        {"kx_run1.edf": ("kx", "1", "1"), "kx_run2.edf": ("kx", "1", "2"), "mt_raw.fif": ("mt", "1", None)},
+        {"study/kx/a.edf": ("kx", "1", None), "study/mt/a.edf": ("mt", "1", None)},
+        {"eeg/kx.edf": ("kx", "1", None), "eeg/mt.edf": ("mt", "1", None)},
+        {"session1/kx.edf": ("kx", "1", None), "session2/kx.edf": ("kx", "2", None)},
+        {
+            "007/2021-03-14/a.cnt": ("007", "1", None),
+            "007/2021-04-02/a.cnt": ("007", "2", None),
+            "008/a.cnt": ("008", "1", None),
+        },
+        {"run1.edf": ("lab", "1", "1")},
+    ],
+)
+def test_subjects_sessions_and_runs_from_paths(expected):
+    found = recognise([PurePosixPath(path) for path in expected], "lab")
+    assert [(each["subject"], each["session"], each.get("run")) for each in found] == list(expected.values())
+
+
+def test_channel_names_and_roles():
+    spellings = {"Fc5.": "FC5", "EEG Fp1-REF": "Fp1", "FP1": "Fp1", "T3": "T7", "EEG:Cz": "Cz", "fcc3H": "FCC3h"}
+    spellings |= {name: name for name in ("EEG 001", "Fp1-F7", "E12")}
+    assert {name: standard_name(name) for name in spellings} == spellings
+    roles = dict.fromkeys(["HEO", "VEOG", "EOG-left"], "eye") | dict.fromkeys(
+        ["Trigger", "STI 014", "Status"], "trigger"
+    )
+    roles |= dict.fromkeys(["EKG", "EMG", "M1", "m2", "CB1", "EEG A1-REF", "LEFT_EAR", "Label"], "other")
+    roles |= dict.fromkeys(["Cz", "EEG 001", "17"], "scalp")
+    assert channel_roles(list(roles), ["eeg"] * len(roles)) == list(roles.values())
+    assert channel_roles(["A1", "A2", "A3"], ["eeg"] * 3) == ["scalp"] * 3
+
+
+def test_markers_that_are_the_same_to_a_user():
+    assert {marker_key(name) for name in ("S  1", "Stimulus/S  1", "1", "01", "1.0", " s1 ")} == {"1"}
+    assert len({marker_key(name) for name in ("1", "10", "Response/R  1", "T1", "1.5")}) == 5
+
+
+def test_order_and_matching():
+    assert sorted(["S10", "S2", "s1"], key=natural_key) == ["s1", "S2", "S10"]
+    assert matching("7", ["sub-007", "sub-017", "sub-070"]) == ["sub-007"]
+    assert matching("7", ["7", "007"]) == ["7"]
