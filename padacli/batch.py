@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from contextvars import ContextVar
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 from padacli.errors import UsageError, describe
@@ -75,7 +76,7 @@ class Batch:
             if waiting:
                 with parallel_config("loky", inner_max_num_threads=self.threads):
                     results = Parallel(min(self.jobs, len(waiting)), return_as="generator")(
-                        delayed(_attempt)(function, item, name(item), advance) for item in waiting
+                        delayed(_attempt_from)(Path.cwd(), function, item, name(item), advance) for item in waiting
                     )
                 yield from zip(waiting, results, strict=True)
 
@@ -92,6 +93,11 @@ def _limited_threads(threads: int) -> Any:
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(threads)
     return threadpool_limits(threads)
+
+
+def _attempt_from(folder: Path, *arguments: Any) -> Any:
+    os.chdir(folder)  # a worker outlives the call that started it
+    return _attempt(*arguments)
 
 
 def _attempt(function: Callable[[Item], Result], item: Item, name: str, advance: Advance) -> Result | Failure:

@@ -42,6 +42,8 @@ def _check_events(classes: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, .
     if len(classes) < 2 or not all(classes):
         raise ValueError("give at least two classes, as in left=769,right=770")
     for name, markers in classes.items():
+        if not "".join((name, *markers)).isprintable():
+            raise ValueError("classes and markers cannot hold line breaks or other control characters")
         if not (markers and all(markers)):
             raise ValueError(f"class '{name}' needs its marker; `pada inspect` lists those in your recordings")
     return classes
@@ -152,6 +154,8 @@ class PreprocessSettings(Section):
         for first, second in (("pattern", "manifest"), ("events", "tasks")):
             if getattr(self, first) and getattr(self, second):
                 raise ValueError(f"give {first} or {second}, not both")
+        if 0 < self.band[0] < 0.01 or self.band[1] < 1:
+            raise ValueError("band is in Hz: it must start at 0 or from 0.01, and end from 1")
         if self.band[1] >= self.sfreq / 2:
             raise ValueError(f"band must end below half of sfreq ({self.sfreq / 2:g} Hz), not at {self.band[1]:g}")
         for kind, named in (("session", self.test_sessions), ("run", self.test_runs)):

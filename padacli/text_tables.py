@@ -42,12 +42,14 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], expected: str
     limits.check_limit(path, path.stat().st_size, limits.TABLE_BYTES, "bytes")
     try:
         text = path.read_text(encoding="utf-8-sig")
+        if "\0" in text:
+            raise UnicodeError
         for delimiter in "\t;,":
             lines = _lines(text, delimiter)
             for _, titles in islice(lines, _ROWS_ABOVE_HEADER):
                 if is_header(keys := [column_key(title) for title in titles]):
                     return _rows(path, keys, lines)
-    except UnicodeDecodeError:
+    except UnicodeError:
         raise PadaError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from None
     except csv.Error as error:
         raise PadaError(f"{path}: not a readable table ({error})") from None

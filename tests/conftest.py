@@ -29,7 +29,7 @@ def call(*arguments, status=0):
     with contextlib.redirect_stdout(io.StringIO()) as out, contextlib.redirect_stderr(io.StringIO()) as err:
         called = Called(run([str(each) for each in arguments]), out.getvalue(), err.getvalue())
     assert called.status == status, called.err
-    assert "unexpected" not in called.err
+    assert "PADA_DEBUG" not in called.err
     if status:
         assert 1 <= len([line for line in called.err.splitlines() if not line.startswith("warning:")]) <= 2
     return called
@@ -46,6 +46,7 @@ def empty_folder_and_no_network(tmp_path, monkeypatch):
         raise AssertionError("a test tried to use the network")
 
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PADA_DEBUG", raising=False)
     monkeypatch.setattr(socket, "getaddrinfo", refuse)
 
 

@@ -50,7 +50,7 @@ def attention(matrices, to_query, to_key):
 def batch_norm(maps, gain, training, mean, variance):
     if training:
         return functional.batch_norm(maps, None, None, gain, training=True)
-    return functional.batch_norm(maps, mean, variance, gain)
+    return gain[:, None] * (maps - mean[:, None]) / torch.sqrt(variance[:, None] + 1e-5)
 
 
 class ReferencePada(nn.Module):
@@ -69,7 +69,7 @@ class ReferencePada(nn.Module):
 
         # 1: two convolutions, each with batch norm
         x = functional.conv1d(x, w["front_end/spatial"][:, :, None])
-        mean = w["front_end/spatial"].detach() @ running["front_end.input_mean"]
+        mean = w["front_end/spatial"] @ running["front_end.input_mean"]
         x = batch_norm(x, w["front_end/spatial_gain"], self.training, mean, running["front_end.spatial_variance"])
         x = functional.conv1d(x, w["front_end/temporal"], padding=s.kernel // 2)
         hop = x.shape[2] // (s.windows + 1)

@@ -49,7 +49,7 @@ def outcome(*options):
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()) as err:
         status = run(["preprocess", "raw", "out.h5", "--overwrite", "--jobs", "1", *options])
     errors = [line for line in err.getvalue().splitlines() if not line.startswith("warning:")]
-    assert "unexpected" not in err.getvalue() and bool(errors) == bool(status) and len(errors) <= 3, err.getvalue()
+    assert "PADA_DEBUG" not in err.getvalue() and bool(errors) == bool(status) and len(errors) <= 3, err.getvalue()
     return status
 
 

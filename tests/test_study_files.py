@@ -145,7 +145,7 @@ def listed(pada):
     ],
 )
 def test_manifests_as_spreadsheets_save_them(listed, content):
-    assert listed(content) == [("raw/c.npz", "7b", "1"), ("raw/x/a.npz", "007", "1"), ("raw/x/b.npz", "007", "2")]
+    assert listed(content) == [("raw/x/a.npz", "007", "1"), ("raw/x/b.npz", "007", "2"), ("raw/c.npz", "7b", "1")]
 
 
 @pytest.mark.parametrize(

@@ -92,6 +92,8 @@ def write_bnci_mat(path, runs):
             "y": np.array(labels),
             "fs": 250,
             "classes": classes,
+            "gender": "female",
+            "age": 22,
             "artifacts": np.zeros(len(labels), int),
         }
     Path(path).parent.mkdir(parents=True, exist_ok=True)

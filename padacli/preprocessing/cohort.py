@@ -17,7 +17,7 @@ from padacli.recordings.cohort import Cohort, find_cohort
 from padacli.recordings.markers import Labelling, labels_by_marker
 from padacli.recordings.public_sets import PREFIX
 from padacli.recordings.recording import Source
-from padacli.recordings.survey import recognise_labelling, survey
+from padacli.recordings.survey import Header, read_headers, recognise_labelling
 from padacli.storage import dataset
 from padacli.storage.files import work_key
 
@@ -60,13 +60,14 @@ def preprocess_cohort(
     if not cohort:
         raise UsageError(f"shard {shard[0]}/{shard[1]} is empty: there are fewer subjects than shards")
     kept = {} if overwrite or not out.exists() else _keys_in(out)
-    labelling = _labelling(raw, cohort, settings, batch)
-    jobs = [
-        _plan(name, sources, labelling, overrides.get(name, SubjectOverrides())) for name, sources in cohort.items()
-    ]
+    headers, digests, failures = _examine(cohort, settings, batch, is_public=raw.lower().startswith(PREFIX))
+    labelling = recognise_labelling(raw, headers, settings)
+    jobs = [_plan(name, cohort[name], digests[name], labelling, overrides.get(name)) for name in digests]
     _warn_of_shared_files(jobs)
     keys = {job.subject: job.key for job in jobs}
     if not kept.items() <= keys.items():
+        if lost := [failure for failure in failures if failure.name in kept]:
+            return Outcome(lost, written=False)
         raise PadaError(
             f"{out} exists, made from other recordings or settings; choose another name or pass --overwrite"
         )
@@ -74,7 +75,6 @@ def preprocess_cohort(
     parts = out.with_name(f".{out.name}.parts")
     sources = {job.subject: out if kept.get(job.subject) == job.key else parts / f"{job.key}.h5" for job in jobs}
     pending = [job for job in jobs if not sources[job.subject].exists()]
-    failures = []
     for job, result in batch.map(
         partial(_write_part, labelling, parts), pending, "preprocess", lambda job: job.subject
     ):
@@ -103,10 +103,28 @@ def _keys_in(out: Path) -> dict[str, str]:
         raise PadaError(f"{error}; it exists already, so choose another name or pass --overwrite") from None
 
 
-def _labelling(raw: str, cohort: Cohort, settings: PreprocessSettings, batch: Batch) -> Labelling:
-    if settings.events or settings.tasks or raw.lower().startswith(PREFIX):
-        return Labelling(settings, {})
-    return recognise_labelling(raw, survey(cohort, settings, batch), settings)
+def _examine(
+    cohort: Cohort, settings: PreprocessSettings, batch: Batch, is_public: bool
+) -> tuple[list[Header], dict[str, list[str]], list[Failure]]:
+    """Headers, and each readable subject's input hashes. A public set is not opened, as that downloads it."""
+    headers: list[Header] = []
+    digests, failures = {}, []
+    examine = partial(_headers_and_digests, None if is_public else settings)
+    for sources, result in batch.map(
+        examine, list(cohort.values()), "read headers", lambda each: each[0].origin.subject
+    ):
+        if isinstance(result, Failure):
+            failures.append(result)
+        else:
+            headers += result[0]
+            digests[sources[0].origin.subject] = result[1]
+    return headers, digests, failures
+
+
+def _headers_and_digests(settings: PreprocessSettings | None, sources: list[Source]) -> tuple[list[Header], list[str]]:
+    # Headers first: they refuse an oversized file before it is hashed.
+    headers = [header for source in sources for header in read_headers(settings, source)] if settings else []
+    return headers, [source.digest() for source in sources]
 
 
 def _overrides_by_subject(
@@ -118,7 +136,10 @@ def _overrides_by_subject(
     return {name: each for typed, each in settings.overrides.items() for name in matching(typed, cohort)}
 
 
-def _plan(name: str, sources: list[Source], labelling: Labelling, overrides: SubjectOverrides) -> _Job:
+def _plan(
+    name: str, sources: list[Source], digests: list[str], labelling: Labelling, overrides: SubjectOverrides | None
+) -> _Job:
+    overrides = overrides or SubjectOverrides()
     inputs = [
         {
             "session": each.origin.session,
@@ -139,7 +160,7 @@ def _warn_of_shared_files(jobs: list[_Job]) -> None:
         f"{owner} and {job.subject}": None
         for job in jobs
         for each in job.inputs
-        if each["sha256"] and (owner := owners.setdefault(each["sha256"], job.subject)) != job.subject
+        if (owner := owners.setdefault(each["sha256"], job.subject)) != job.subject
     }
     if shared:
         logger.warning(f"the same recording is filed under different subjects: {listing(shared, most=3)}")

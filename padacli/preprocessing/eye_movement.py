@@ -58,43 +58,56 @@ def fit_cleaning(
         return no_cleaning(len(signals), "ICA skipped: no eye channel and no frontal channel")
     thin = slice(None, None, -(-signals.shape[1] // _MOST_SAMPLES))
     centred = signals[:, thin] - signals[:, thin].mean(1, keepdims=True, dtype=np.float64)
-    unmixing, mixing = _decompose(centred, settings.ica_components, seed)
-    count = len(unmixing)
+    whitening, colouring = _principal_axes(centred, settings.ica_components)
+    white, count = whitening @ centred, len(whitening)
     if count < 2:
         return no_cleaning(len(signals), "ICA skipped: the channels hold a single signal")
+    rotation = _separate(white, seed)
+    rotation = rotation[np.argsort(-np.linalg.norm(colouring @ rotation.T, axis=0))]
     scores = np.zeros(count)
     if eyes:
-        scores = np.abs(np.corrcoef(unmixing @ centred, [eye[thin] for eye in eyes.values()])[:count, count:]).max(1)
+        scores = np.abs(np.corrcoef(rotation @ white, [eye[thin] for eye in eyes.values()])[:count, count:]).max(1)
     if chosen is None:
         best = np.argsort(-scores)[: min(settings.ica_most_removed, count - 1)]
         chosen = best[scores[best] >= settings.ica_threshold].tolist()
     elif max(chosen, default=0) >= count:
         raise PadaError(f"ica_remove names component {max(chosen)}, but they are numbered 0 to {count - 1}")
     removed = sorted(set(chosen))
-    matrix = np.eye(len(signals)) - mixing[:, removed] @ unmixing[removed]
-    return Cleaning(matrix, mixing.T, scores, removed, f"ICA against {', '.join(eyes) or 'nothing'}")
+    span = np.linalg.qr(np.reshape([_settle(rotation[index], white) for index in removed], (-1, count)).T).Q
+    matrix = np.eye(len(signals)) - colouring @ span @ span.T @ whitening
+    return Cleaning(matrix, rotation @ colouring.T, scores, removed, f"ICA against {', '.join(eyes) or 'nothing'}")
 
 
-def _decompose(centred: np.ndarray, most: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Unmixing (components, channels) and mixing (channels, components), within the data's rank."""
-    from picard import picard  # slow to import, and many studies never get here
-
+def _principal_axes(centred: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """Whitening (components, channels) and its inverse, within the data's rank."""
     variances, axes = np.linalg.eigh(centred @ centred.T / centred.shape[1])
     kept = np.flatnonzero(variances > 1e-8 * variances[-1])[::-1][:most]
     axes, deviations = axes[:, kept], np.sqrt(variances[kept])
     axes *= np.sign(axes[np.abs(axes).argmax(0), np.arange(len(kept))])  # the same start whatever the unit
-    whitening = (axes / deviations).T
-    # Eye components settle in the first iterations; near-Gaussian ones may never, and need not.
+    return (axes / deviations).T, axes * deviations
+
+
+def _separate(white: np.ndarray, seed: int) -> np.ndarray:
+    """The rotation whose rows give independent components."""
+    from picard import picard  # slow to import, and many studies never get here
+
+    # Eye components stand out in the first iterations; near-Gaussian ones may never converge, and need not.
     with warnings.catch_warnings(action="ignore"):
-        _, rotation, _ = picard(
-            whitening @ centred,
-            ortho=True,
-            extended=True,
-            whiten=False,
-            max_iter=100,
-            tol=1e-3,
-            random_state=seed % 2**32,
-        )
-    mixing = axes * deviations @ np.linalg.inv(rotation)
-    order = np.argsort(-np.linalg.norm(mixing, axis=0))
-    return (rotation @ whitening)[order], mixing[:, order]
+        options = {"ortho": True, "extended": True, "whiten": False, "max_iter": 100, "tol": 1e-3}
+        return picard(white, random_state=seed % 2**32, **options)[1]
+
+
+def _settle(start: np.ndarray, white: np.ndarray) -> np.ndarray:
+    """One component at its own optimum, by FastICA's fixed-point rule.
+
+    In the joint fit it is tilted by wherever the near-Gaussian components happen to stop, so that
+    rounding in the input would change the cleaned signal by microvolts.
+    """
+    direction = start
+    for _ in range(50):
+        squashed = np.tanh(direction @ white)
+        previous, direction = direction, white @ squashed / len(squashed) - np.mean(1 - squashed**2) * direction
+        direction /= np.linalg.norm(direction) * np.sign(direction @ previous)
+        if np.linalg.norm(direction - previous) < 1e-6:
+            return direction if direction @ start > 0.9 else start
+    return start

@@ -1,9 +1,11 @@
 """Which files are recordings, which files belong to them, and how each is read."""
 
+import io
+import os
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +69,9 @@ def files_of(path: Path) -> list[Path]:
     others += [find_events_file(path), path.with_name(path.stem.removesuffix("_eeg") + "_channels.tsv")]
     if suffix == ".gdf":
         others.append(competition.label_file(path))
-    return [file for file in (path, *others) if file and file.is_file()]
+    if suffix == ".vhdr":
+        others += _named_by_header(path)
+    return [file for file in dict.fromkeys((path, *others)) if file and file.is_file()]
 
 
 def read_recording(path: Path, settings: PreprocessSettings) -> Recording:
@@ -86,7 +90,7 @@ def read_recording(path: Path, settings: PreprocessSettings) -> Recording:
 def reading(label: object) -> Iterator[None]:
     """Silence the readers, and turn whatever a damaged file makes them raise into one line."""
     try:
-        with warnings.catch_warnings(action="ignore"), mne.use_log_level("error"):
+        with warnings.catch_warnings(action="ignore"), mne.use_log_level("error"), redirect_stdout(io.StringIO()):
             yield
     except (PadaError, MemoryError):
         raise
@@ -136,6 +140,9 @@ def _open(path: Path, suffix: str) -> Any:
         case ".gdf":
             return mne.io.read_raw_gdf(path)
         case ".vhdr":
+            for named in _named_by_header(path):  # MNE would carry on without the markers
+                if not (named.exists() or path.with_suffix(named.suffix).exists()):
+                    raise FileNotFoundError(named.name)
             return mne.io.read_raw_brainvision(path)
         case ".cdt" | ".dat":
             return mne.io.read_raw_curry(path)
@@ -152,6 +159,12 @@ def _open(path: Path, suffix: str) -> Any:
                     raise
                 return mne.read_epochs_eeglab(path)
     raise PadaError(f"{path}: not a known kind of recording; these are {', '.join(COMPANIONS)}")
+
+
+def _named_by_header(path: Path) -> list[Path]:
+    with path.open("rb") as file:
+        names = re.findall(rb"(?m)^(?:Data|Marker)File=([^\0\r\n]{1,255})", file.read(2**16))
+    return [path.parent / os.fsdecode(name.strip()) for name in names]
 
 
 def _is_ant(path: Path) -> bool:

@@ -39,13 +39,13 @@ def survey(cohort: Cohort, settings: PreprocessSettings, batch: Batch) -> list[H
     sources = [source for each in cohort.values() for source in each]
     headers = []
     for source, result in batch.map(
-        partial(_read_headers, settings), sources, "read headers", lambda each: each.origin.label
+        partial(read_headers, settings), sources, "read headers", lambda each: each.origin.label
     ):
         headers += [Header(source.origin, result.message)] if isinstance(result, Failure) else result
     return headers
 
 
-def _read_headers(settings: PreprocessSettings, source: Source) -> list[Header]:
+def read_headers(settings: PreprocessSettings, source: Source) -> list[Header]:
     return [
         Header(
             origin,
@@ -104,7 +104,7 @@ def differences(headers: Sequence[Header]) -> dict[Origin, list[str]]:
     for group in _by_task(readable).values():
         counts = [Counter(marker_key(name) for name in header.markers.elements()) for header in group]
         common = Counter(key for each in counts for key in each)
-        usual = {key: median_low(each[key] for each in counts) for key, _ in common.most_common(50)}
+        usual = {key: median_low(each[key] for each in counts) for key, _ in sorted(common.most_common(50))}
         for header, own in zip(group, counts, strict=True):
             # Random cue orders move a count by one or two.
             odd = [key for key, count in usual.items() if count and abs(own[key] - count) > max(2, count / 5)]

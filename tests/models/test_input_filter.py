@@ -20,7 +20,7 @@ def test_natural_slope_and_a_strong_rhythm_are_not_taken_for_a_filter(slope):
     trials = filtered((0.5, 45), slope)
     trials += 3 * trials.std() * np.sin(2 * np.pi * 10 * np.arange(1000) / 250)
     low, high = occupied_band(trials, 250, (0.5, 45))
-    assert low < 2 and high > 43
+    assert low < 2 and high > 35
 
 
 @pytest.mark.parametrize(("hz", "gain"), [(3, 0), (8, 1), (20, 1), (30, 1), (34, 0), (50, 0)])

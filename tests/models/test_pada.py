@@ -5,6 +5,7 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from padacli.config import PadaSettings
+from padacli.geometry.layers import orthonormalise
 from padacli.models.network import InputShape
 from padacli.models.pada import Pada
 from tests.reference_pada import ReferencePada
@@ -62,6 +63,7 @@ def test_fast_path_equals_the_steps_of_the_paper(shape):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_each_ablation_equals_the_steps_of_the_paper_in_float64(variant):
     model, trials, labels = prepared(InputShape(8, 200, 2), **VARIANTS[variant])
+    model.alignment.weight.data = orthonormalise(model.alignment.weight.double())
     assert_same_as_reference(model.double(), trials.double(), labels, tolerance=1e-7)
 
 

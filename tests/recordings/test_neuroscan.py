@@ -25,7 +25,8 @@ def neuroscan_subject(seed=0, n_trials=12, sfreq=1000):
     signals[:60] += np.outer(np.exp(-np.arange(60) / 8), made.blinks[0])
     signals[ELECTRODES.index("VEO")] += 2 * made.blinks[0]
     signals[ELECTRODES.index("FCZ")] = 0
-    return signals, [(onset + 0.002, "12"[name == "right_hand"]) for onset, name in made.cues]
+    # Each cue lies halfway between two output samples, where rounding twice would show.
+    return signals, [(onset + 0.0021, "12"[name == "right_hand"]) for onset, name in made.cues]
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -79,6 +80,7 @@ def cnt(tmp_path_factory):
     return tmp_path_factory.mktemp("cnt") / "a.cnt"
 
 
+@pytest.mark.filterwarnings("ignore")
 @given(
     st.sampled_from([(16, 0.05), (16, 1), (32, 1), (32, 0.03), (32, 1e-3), (32, 2e-6)]),
     st.integers(2, 70),

@@ -12,7 +12,7 @@ def test_outliers_come_first_with_their_reasons_and_names_stay_text(pada):
         simulated_edf(f"raw/{number}.edf", number, 12)
     made = simulate_run(5, 12)
     signals = (made.brain + made.blinks)[:, : 160 * 60] * np.array([1] * 7 + [30, 0] + [1] * 7)[:, None]
-    write_edf(Path("raw/5.edf"), signals, NAMES, 160, made.cues[:9] + [(58.0, "left_hand"), (59.0, "right_hand")])
+    write_edf(Path("raw/5.edf"), signals, NAMES, 160, [*made.cues[:9], (58.0, "left_hand"), (59.0, "right_hand")])
     Path("who.csv").write_text("path,subject\n1.edf,A\n2.edf,B\n3.edf,C\n4.edf,D\n5.edf,z<b>x</b>\n6.edf,lost")
     pada("preprocess", "raw", "out.h5", "--set", "manifest=who.csv", status=1)
     assert "1 of 5 subjects" in pada("quality", "out.h5").out
