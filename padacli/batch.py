@@ -1,19 +1,23 @@
-"""Work over many subjects: on all granted cores, with progress, and with one failure stopping no other."""
+"""Work over many subjects: on cores or a cluster, with progress, and with one failure stopping no other."""
 
 import logging
 import os
 import sys
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack, chdir, contextmanager
 from contextvars import ContextVar
+from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
-from padacli.errors import UsageError, describe
-from padacli.progress import Advance, progress_bar
+from padacli.errors import PadaError, UsageError, describe, first_line
+from padacli.progress import Advance, ignore_progress, progress_bar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -21,7 +25,8 @@ Result = TypeVar("Result")
 logger = logging.getLogger(__name__)
 
 _WORTH_WORKERS = 8.0  # seconds of work left; starting a worker and its imports takes about three
-_advance: ContextVar[Advance] = ContextVar("advance")
+_advance: ContextVar[Advance] = ContextVar("advance", default=ignore_progress)
+_one_job = threading.Lock()  # torch's random stream and the working folder belong to the whole process
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ class Failure:
 
 def report_progress(share: float) -> None:
     """From inside a job: another `share` of this item is done."""
-    _advance.get(lambda share: None)(share)
+    _advance.get()(share)
 
 
 def granted_cores() -> int:
@@ -43,12 +48,24 @@ def granted_cores() -> int:
 
 
 class Batch:
-    def __init__(self, jobs: int | None = None, threads: int = 1) -> None:
+    """With the address of a Dask `scheduler`, its workers do the jobs. They must see the same files as the caller."""
+
+    def __init__(self, jobs: int | None = None, threads: int = 1, scheduler: str | None = None) -> None:
+        self.scheduler, self.threads = scheduler, threads
+        if scheduler:
+            with _dask_client(scheduler) as client:
+                self.jobs = max(1, len(client.nthreads()))
+            return
         cores = granted_cores()
         self.threads = min(threads, cores)
         self.jobs = min(jobs or cores, cores // self.threads)
         if self.threads < threads or self.jobs < (jobs or 0):
             logger.warning(f"{cores} cores are granted: running {self.jobs} jobs of {self.threads} threads")
+
+    def with_one_local_job(self) -> Self:
+        single = copy(self)
+        single.jobs = self.jobs if self.scheduler else 1
+        return single
 
     def map(
         self,
@@ -57,28 +74,64 @@ class Batch:
         title: str,
         name: Callable[[Item], str],
         slow: bool = False,
+        size: Callable[[Item], int] = lambda item: 1,
     ) -> Iterator[tuple[Item, Result | Failure]]:
         """Results in the order of the items. Unless they are known to be `slow`, workers start once it pays."""
-        from joblib import Parallel, delayed, parallel_config
-
         if not items:
             return
-        waiting = deque(items)
-        may_share = self.jobs > 1 and len(items) > 1
-        with progress_bar(title, len(items), across_processes=may_share) as advance, ExitStack() as stack:
-            stack.enter_context(_limited_threads(self.threads))
-            durations: list[float] = []
-            while waiting and not (may_share and len(waiting) > 1 and (slow or _pays(durations, len(waiting)))):
-                item, started = waiting.popleft(), time.perf_counter()
-                result = _attempt(function, item, name(item), advance)
-                durations.append(time.perf_counter() - started)
-                yield item, result
+        waiting, durations = deque(items), list[float]()
+        shares_cores = self.jobs > 1 and len(items) > 1 and not self.scheduler
+        with progress_bar(title, sum(map(size, items)), across_processes=shares_cores) as advance:
+
+            def attempt(item: Item, report: Advance) -> Callable[[], Result | Failure]:
+                return partial(_attempt, partial(function, item), name(item), size(item), report)
+
+            with limited_threads(self.threads):
+                while waiting and not self.scheduler:
+                    if shares_cores and len(waiting) > 1 and (slow or _pays(durations, len(waiting))):
+                        break
+                    item, started = waiting.popleft(), time.perf_counter()
+                    result = attempt(item, advance)()
+                    durations.append(time.perf_counter() - started)
+                    yield item, result
             if waiting:
-                with parallel_config("loky", inner_max_num_threads=self.threads):
-                    results = Parallel(min(self.jobs, len(waiting)), return_as="generator")(
-                        delayed(_attempt_from)(Path.cwd(), function, item, name(item), advance) for item in waiting
-                    )
-                yield from zip(waiting, results, strict=True)
+                calls = [attempt(item, ignore_progress if self.scheduler else advance) for item in waiting]
+                for item, result in zip(waiting, self._in_workers(calls), strict=True):
+                    advance(size(item) if self.scheduler else 0)
+                    yield item, result
+
+    def _in_workers(self, calls: list[Callable[[], Any]]) -> Iterator[Any]:
+        from joblib import Parallel, delayed, parallel_config
+
+        with ExitStack() as stack:
+            if self.scheduler:
+                stack.enter_context(_dask_client(self.scheduler))
+                stack.enter_context(parallel_config("dask", n_jobs=-1))
+            else:
+                options = {"inner_max_num_threads": self.threads, "initializer": _end_with, "initargs": (os.getpid(),)}
+                stack.enter_context(parallel_config("loky", n_jobs=self.jobs, **options))
+            try:
+                yield from Parallel(return_as="generator", batch_size=1)(
+                    delayed(_in_worker)(call, Path.cwd(), self.threads) for call in calls
+                )
+            except BrokenExecutor:
+                raise PadaError(
+                    "a worker was killed, most likely for memory; lower --jobs and repeat to resume"
+                ) from None
+
+
+@contextmanager
+def _dask_client(address: str) -> Iterator[Any]:
+    try:
+        from distributed import Client
+
+        client = Client(address, timeout=10)
+    except ImportError:
+        raise PadaError("--scheduler needs Dask; run: pip install 'dask[distributed]'") from None
+    except (OSError, ValueError) as error:
+        raise PadaError(f"--scheduler {address}: no Dask scheduler answers there ({first_line(error)})") from None
+    with client:
+        yield client
 
 
 def _pays(durations: list[float], waiting: int) -> bool:
@@ -87,7 +140,7 @@ def _pays(durations: list[float], waiting: int) -> bool:
     return each * waiting > _WORTH_WORKERS
 
 
-def _limited_threads(threads: int) -> Any:
+def limited_threads(threads: int) -> Any:
     from threadpoolctl import threadpool_limits
 
     if torch := sys.modules.get("torch"):
@@ -95,26 +148,38 @@ def _limited_threads(threads: int) -> Any:
     return threadpool_limits(threads)
 
 
-def _attempt_from(folder: Path, *arguments: Any) -> Any:
-    os.chdir(folder)  # a worker outlives the call that started it
-    return _attempt(*arguments)
+def _end_with(parent: int) -> None:
+    """A worker would otherwise carry on after its command is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    if os.getppid() == parent:
+        threading.Thread(target=watch, daemon=True).start()
 
 
-def _attempt(function: Callable[[Item], Result], item: Item, name: str, advance: Advance) -> Result | Failure:
+def _in_worker(call: Callable[[], Any], folder: Path, threads: int) -> Any:
+    with _one_job, chdir(folder), limited_threads(threads):
+        return call()
+
+
+def _attempt(call: Callable[[], Result], name: str, size: int, advance: Advance) -> Result | Failure:
     done = 0.0
 
     def advance_within(share: float) -> None:
         nonlocal done
         done += share
-        advance(share)
+        advance(share * size)
 
     token = _advance.set(advance_within)
     try:
-        return function(item)
+        return call()
     except UsageError:
         raise
     except Exception as error:
         return Failure(name, describe(error))
     finally:
         _advance.reset(token)
-        advance(1 - done)
+        advance((1 - done) * size)

@@ -57,6 +57,10 @@ def _for_every_task(value: Any) -> Any:
     return value if value is None or isinstance(value, dict) else {"*": value}
 
 
+def _without_changes(value: Any) -> Any:
+    return value if isinstance(value, dict) else {str(name): {} for name in _split_commas(value)}
+
+
 AnyCase = BeforeValidator(_lower)
 Commas = BeforeValidator(_split_commas)
 Count = Annotated[int, Field(ge=1)]
@@ -65,6 +69,7 @@ Positive = Annotated[float, Field(gt=0)]
 NotNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Names = Annotated[tuple[str, ...], Commas]
+Changes = Annotated[dict[str, Any], BeforeValidator(lambda changes: changes or {})]
 Events = Annotated[dict[str, Names], BeforeValidator(_parse_events), AfterValidator(_check_events)]
 
 
@@ -111,6 +116,7 @@ class PreprocessSettings(Section):
     )
     drop_marked: Names = setting((), "Markers that disqualify the next trial, such as 1023.")
     channels: Names = setting((), "Channels to keep, in this order. Unset: all scalp channels.")
+    central_channels: Count | None = setting(None, "Keep only this many channels, those nearest to C3 and C4.")
     eye_channels: Names = setting((), "Eye channels whose names do not say so.")
     reference: Names = setting((), "average, or channels such as M1,M2. Unset: as recorded.")
     notch: Annotated[tuple[Positive, ...], Commas] = setting((), "Mains frequencies to remove, in Hz.")
@@ -167,7 +173,10 @@ class PreprocessSettings(Section):
 class TrainSettings(Section):
     """The recipe's fields are unset by default: the registry fills them for each model."""
 
-    model: Annotated[str, AnyCase] = setting("pada", "Decoder: pada, matt or ts-lr.")
+    model: Annotated[str, AnyCase] = setting("pada", "Decoder; `pada models` lists them.")
+    protocol: Annotated[Literal["subject", "loso"], AnyCase] = setting(
+        "subject", "subject trains on each subject's own trials; loso on those of all the others."
+    )
     seeds: Annotated[tuple[Whole, ...], Commas, Field(min_length=1), AfterValidator(_distinct)] = setting(
         (0,), "One model is fitted per seed."
     )
@@ -176,12 +185,20 @@ class TrainSettings(Section):
     learning_rate: Positive | None = setting(None, "Of AdamW.")
     weight_decay: NotNegative | None = setting(None, "Of AdamW.")
     label_smoothing: Share | None = setting(None, "Of the cross-entropy loss.")
-    restart_period: Whole | None = setting(None, "Epochs per cycle of cosine annealing; 0 keeps the rate fixed.")
+    anneal: bool | None = setting(None, "Lower the learning rate along a cosine.")
+    restart_period: Whole | None = setting(None, "Epochs after which annealing restarts; 0 never.")
+    recombine: Whole | None = setting(
+        None, "Replace half of the trials by this many pieces of trials of their class; 0 never."
+    )
     validation_share: Share | None = setting(
         None, "Share of the training trials kept aside to choose the epoch; 0 keeps the last epoch."
     )
     patience: Whole | None = setting(None, "Stop after this many epochs without a better validation loss; 0 never.")
     input_filter: bool = setting(True, "Limit the decoder's input to the band that its training trials occupy.")
+
+    @property
+    def run_name(self) -> str:
+        return self.model if self.protocol == "subject" else f"{self.model}-{self.protocol}"
 
 
 class AttentionSizes(Section):
@@ -200,7 +217,8 @@ class AttentionSizes(Section):
 
 class PadaSettings(AttentionSizes):
     windows: Count = setting(5, "Time windows, overlapping by half.")
-    ridge: Positive = setting(1e-2, "Added to the diagonal of each covariance, as a share of its trace.")
+    ridge: Positive = setting(0.1, "Added to the diagonal of each covariance, as a share of its trace.")
+    dispersion: Positive = setting(0.1, "Spread of the log-eigenvalues after Riemannian batch normalisation.")
     amplifier: bool = setting(True, "Ablation: the learnable amplifier.")
     stream1: bool = setting(True, "Ablation: direct attention.")
     stream2: bool = setting(True, "Ablation: perturbed attention, subtracted from stream 1.")
@@ -208,7 +226,7 @@ class PadaSettings(AttentionSizes):
     amplifier_start: Positive = setting(0.7, "Initial gain of the amplifier.")
     perturbation: Annotated[Literal["mixed", "scale", "noise"], AnyCase] = setting("mixed", "mixed, scale or noise.")
     perturbation_scale: Positive = setting(0.9, "α, which scales each matrix's offset from the batch mean.")
-    perturbation_noise: NotNegative = setting(0.1, "β₀, the initial deviation of the added noise.")
+    perturbation_noise: NotNegative = setting(0.02, "β₀, the initial deviation of the added noise.")
     perturbation_floor: Share = setting(0.1, "Share of β₀ below which the noise is not annealed.")
     lambda_offset: float = setting(0.2, "Initial weight of stream 2.")
     dropout: Share = setting(0.1, "Dropout probability of SEPM.")
@@ -227,13 +245,23 @@ class MattSettings(AttentionSizes):
 
 class NoiseSettings(Section):
     levels: Annotated[tuple[NotNegative, ...], Commas, Field(min_length=1), AfterValidator(_distinct)] = setting(
-        (0.0, 0.2, 0.5), "Deviations of the noise, as shares of each channel's training deviation."
+        (0.0, 0.2, 0.5), "Strengths; for added noise, in training deviations of each channel."
     )
-    kind: Annotated[Literal["white", "in-band"], AnyCase] = setting(
-        "white", "white, or in-band: all its power where the signal is."
+    kind: Annotated[Names, AnyCase, Field(min_length=1), AfterValidator(_distinct)] = setting(
+        ("white",), "One or more of white, in-band, pink, mains, blink, muscle, channel-loss and channel-shift."
     )
+    mains: Positive = setting(50.0, "Frequency of the mains noise in Hz.")
     repeats: Count = setting(5, "Independent draws per level.")
     seed: Whole = setting(0, "Seed of the noise.")
+
+
+class StudySettings(Section):
+    models: Annotated[dict[str, Changes], BeforeValidator(_without_changes), Field(min_length=1)] = setting(
+        {"pada": {}, "ts-lr": {}},
+        "Decoders that `pada run` compares with the first; each may bring settings, as {atcnet: {epochs: 60}}.",
+    )
+    variants: dict[str, Changes] = setting({}, "Further runs by name, as {alpha: {band: [8, 13]}}.")
+    vary: Names = setting((), "The models that get the variants. Unset: the first.")
 
 
 class Settings(Section):
@@ -242,6 +270,7 @@ class Settings(Section):
     pada: PadaSettings = Field(default_factory=PadaSettings)
     matt: MattSettings = Field(default_factory=MattSettings)
     noise: NoiseSettings = Field(default_factory=NoiseSettings)
+    study: StudySettings = Field(default_factory=StudySettings)
 
 
 SECTIONS: dict[str, type[Section]] = get_annotations(Settings)

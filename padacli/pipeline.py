@@ -1,7 +1,8 @@
-"""Resolving settings: defaults, then a pipeline or study file, then `--set`, then flags."""
+"""Resolving settings: defaults, then study files and pipelines, then `--set`, then flags."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,11 @@ import yaml
 from pydantic import ValidationError
 
 from padacli import limits
-from padacli.config import SECTIONS, Settings, SubjectOverrides, TrainSettings
+from padacli.config import SECTIONS, Settings, SubjectOverrides
 from padacli.errors import PadaError, UsageError, listing, unknown
 from padacli.text_tables import column_key
 
-# A setting typed on the command line sets aside those of the study file that it contradicts.
+# A setting sets aside those of an earlier layer that it contradicts.
 _DISPLACES = {
     "events": ("tasks",),
     "tasks": ("events",),
@@ -35,40 +36,56 @@ def shipped_pipelines() -> dict[str, Path]:
     }
 
 
-def resolve_settings(
-    pipeline: str | Path | None,
-    assignments: Sequence[str],
-    section: str,
-    flags: Mapping[str, Any] | None = None,
-) -> Settings:
-    """`section` is the command's own: it holds the `flags` (None where not given), and has first claim on bare keys."""
-    values: dict[str, dict[str, Any]] = {name: {} for name in SECTIONS}
-    origins: dict[tuple[str, str], str] = {}
-    if pipeline is not None:
-        path = find_pipeline(pipeline)
-        for key, value in _entries(path):
-            owner, name = place = _locate(key, f"{path}: ", ())
-            if place in origins:
-                raise UsageError(f"{path}: '{key}' is set twice; keep one")
-            origins[place] = f"{path}: "
-            values[owner][name] = path.parent / value if name == "manifest" and isinstance(value, str) else value
+@dataclass(frozen=True)
+class Layer:
+    """Settings from one place. A later layer outranks an earlier one."""
 
-    typed = [(f"{section}.{name}", value) for name, value in (flags or {}).items() if value is not None]
-    for key, value in [*map(_split_assignment, assignments), *typed]:
-        model = (flags or {}).get("model") or values["train"].get("model") or TrainSettings().model
-        owner, name = place = _locate(key, "", (section, str(model).lower()))
-        origins[place] = ""
-        values[owner][name] = value
-        for displaced in _DISPLACES.get(name, ()):
-            if origins.get((owner, displaced)):
-                values[owner][displaced] = None
+    origin: str  # starts its error messages
+    entries: Sequence[tuple[str, Any]]
+    prefer: tuple[str, ...] = ()  # sections with first claim on a key that several have
+
+
+def file_layer(pipeline: str | Path) -> Layer:
+    path = find_pipeline(pipeline)
+    entries = [
+        (key, path.parent / value if column_key(key).endswith("manifest") and isinstance(value, str) else value)
+        for key, value in _entries(path)
+    ]
+    return Layer(f"{path}: ", entries)
+
+
+def typed_layers(assignments: Sequence[str], flags: Mapping[str, Any], prefer: tuple[str, ...]) -> list[Layer]:
+    """`flags` are None where they were not given."""
+    entries = [*map(_split_assignment, assignments), *(pair for pair in flags.items() if pair[1] is not None)]
+    return [Layer("", [entry], prefer) for entry in entries]
+
+
+def resolve_settings(
+    files: Sequence[str | Path], assignments: Sequence[str], section: str, flags: Mapping[str, Any] | None = None
+) -> Settings:
+    """For a command whose own settings are those of `section`."""
+    layers = [file_layer(each) for each in files]
+    model = (flags or {}).get("model") or merge(layers).train.model if section == "train" else ""
+    return merge([*layers, *typed_layers(assignments, flags or {}, (section, model.lower()))])
+
+
+def merge(layers: Sequence[Layer]) -> Settings:
+    values: dict[str, dict[str, Any]] = {name: {} for name in SECTIONS}
+    sources: dict[tuple[str, str], Layer] = {}
+    for layer in layers:
+        for key, value in layer.entries:
+            section, name = place = _locate(key, layer.origin, layer.prefer)
+            if sources.get(place) is layer:
+                raise UsageError(f"{layer.origin}'{key}' is set twice; keep one")
+            sources[place], values[section][name] = layer, value
+            for displaced in _DISPLACES.get(name, ()) if value is not None else ():
+                if sources.get((section, displaced), layer).origin != layer.origin:
+                    values[section][displaced] = None
+    given = {section: {name: each for name, each in own.items() if each is not None} for section, own in values.items()}
     try:
-        given = {
-            owner: {name: value for name, value in own.items() if value is not None} for owner, own in values.items()
-        }
         return Settings.model_validate(given)
     except ValidationError as error:
-        raise UsageError(_explain(error, origins)) from None
+        raise UsageError(_explain(error, {place: layer.origin for place, layer in sources.items()})) from None
 
 
 def study_template() -> str:

@@ -15,7 +15,7 @@ Advance = Callable[[float], None]
 def progress_bar(title: str, total: int, across_processes: bool) -> Iterator[Advance]:
     """Yields a function that moves the bar. With `across_processes` it can be sent to workers."""
     if not sys.stderr.isatty():
-        yield _ignore
+        yield ignore_progress
         return
     from rich import progress
     from rich.console import Console
@@ -47,5 +47,5 @@ def progress_bar(title: str, total: int, across_processes: bool) -> Iterator[Adv
             follower.join()
 
 
-def _ignore(share: float) -> None:
+def ignore_progress(share: float) -> None:
     pass

@@ -19,6 +19,7 @@ _ROWS_ABOVE_HEADER = 30
 class Row:
     where: str  # file and line, for messages
     cells: dict[str, str]  # by column key
+    titles: dict[str, str]  # by column key, as typed
 
     def number(self, column: str) -> float:
         text = self.cells[column]
@@ -47,8 +48,8 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], expected: str
         for delimiter in "\t;,":
             lines = _lines(text, delimiter)
             for _, titles in islice(lines, _ROWS_ABOVE_HEADER):
-                if is_header(keys := [column_key(title) for title in titles]):
-                    return _rows(path, keys, lines)
+                if is_header([column_key(title) for title in titles]):
+                    return _rows(path, titles, lines)
     except UnicodeError:
         raise PadaError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from None
     except csv.Error as error:
@@ -63,7 +64,9 @@ def _lines(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
             yield reader.line_num, cells
 
 
-def _rows(path: Path, keys: list[str], lines: Iterator[tuple[int, list[str]]]) -> list[Row]:
+def _rows(path: Path, titles: list[str], lines: Iterator[tuple[int, list[str]]]) -> list[Row]:
+    keys = [column_key(title) for title in titles]
+    typed = dict(zip(keys, titles, strict=True))
     if repeated := {key for key in keys if key and keys.count(key) > 1}:
         raise PadaError(f"{path}: column '{min(repeated)}' appears twice; remove one")
     rows = []
@@ -72,5 +75,5 @@ def _rows(path: Path, keys: list[str], lines: Iterator[tuple[int, list[str]]]) -
         if any(cells[len(keys) :]):
             raise PadaError(f"{where}: {len(cells)} cells under {len(keys)} columns; quote cells that hold a separator")
         if [column_key(cell) for cell in cells] != keys:  # a header repeated by joining files
-            rows.append(Row(where, dict(zip(keys, cells + [""] * len(keys), strict=False))))
+            rows.append(Row(where, dict(zip(keys, cells + [""] * len(keys), strict=False)), typed))
     return rows

@@ -1,20 +1,17 @@
 import contextlib
 import io
-import os
 import socket
 from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from padacli.cli import run
+from padacli import cli
 from padacli.recordings.simulate import write_cohort
+from tests.helpers import REAL_DATA
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
-
-REAL_DATA = Path(os.environ.get("PADA_TEST_DATA", Path(__file__).parents[2] / "shared" / "data")).absolute()
 
 
 @dataclass
@@ -27,7 +24,7 @@ class Called:
 def call(*arguments, status=0):
     """The command, in this process. An expected failure must be brief and foreseen."""
     with contextlib.redirect_stdout(io.StringIO()) as out, contextlib.redirect_stderr(io.StringIO()) as err:
-        called = Called(run([str(each) for each in arguments]), out.getvalue(), err.getvalue())
+        called = Called(cli.call([str(each) for each in arguments]), out.getvalue(), err.getvalue())
     assert called.status == status, called.err
     assert "PADA_DEBUG" not in called.err
     if status:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ import numpy as np
 from padacli.recordings.simulate import POSITIONS, simulate_run, write_edf
 
 COMMAND = shutil.which("pada", path=str(Path(sys.executable).parent))
+REAL_DATA = Path(os.environ.get("PADA_TEST_DATA", Path(__file__).parents[2] / "shared" / "data")).absolute()
 NAMES = list(POSITIONS)
 AS_RECORDED = ("--no-ica", "--split", "chronological")
 

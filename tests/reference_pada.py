@@ -92,7 +92,7 @@ class ReferencePada(nn.Module):
         if self.training:
             mean = logs.mean((0, 1))
             variance = torch.linalg.matrix_norm(logs - mean).square().mean() / s.temporal_maps
-        logs = w["batch_norm/scale"] * (logs - mean) / torch.sqrt(variance + 1e-5)
+        logs = s.dispersion * (logs - mean) / torch.sqrt(variance + 1e-5)
         spd = exp(logs + torch.diag(w["batch_norm/centre"]))
 
         # 5: amplifier
@@ -114,7 +114,8 @@ class ReferencePada(nn.Module):
         # 10: to the tangent space and the classes
         rows, columns = torch.triu_indices(s.attention_size, s.attention_size)
         features = log(re_eig(out))[:, :, rows, columns].flatten(1)
-        features = functional.dropout(features, s.dropout, self.training and s.sepm)
+        if self.training and s.sepm:
+            features = features * (torch.rand_like(features) < 1 - s.dropout) / (1 - s.dropout)
         return functional.linear(features, w["classifier/weight"], w["classifier/bias"])
 
     def perturb(self, spd):

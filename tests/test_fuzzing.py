@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from padacli.cli import run
+from padacli.cli import call
 from padacli.recordings.simulate import write_edf
 from tests.helpers import write_npz
 from tests.writers import write_cnt, write_gdf, write_xdf
@@ -47,7 +47,7 @@ def mutated(content, rng, within=None):
 
 def outcome(*options):
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()) as err:
-        status = run(["preprocess", "raw", "out.h5", "--overwrite", "--jobs", "1", *options])
+        status = call(["preprocess", "raw", "out.h5", "--overwrite", "--jobs", "1", *options])
     errors = [line for line in err.getvalue().splitlines() if not line.startswith("warning:")]
     assert "PADA_DEBUG" not in err.getvalue() and bool(errors) == bool(status) and len(errors) <= 3, err.getvalue()
     return status

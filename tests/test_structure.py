@@ -6,7 +6,18 @@ import padacli
 # Data flows down this list, and imports point only up it.
 LAYERS = [
     *("errors", "limits", "names", "sampling", "text_tables", "config", "pipeline", "progress", "batch"),
-    *("storage", "recordings", "preprocessing", "geometry", "models", "training", "evaluation", "report", "cli"),
+    *(
+        "storage",
+        "recordings",
+        "preprocessing",
+        "geometry",
+        "models",
+        "training",
+        "evaluation",
+        "report",
+        "study",
+        "cli",
+    ),
 ]
 
 

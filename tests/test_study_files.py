@@ -14,7 +14,7 @@ from tests.helpers import NAMES, fold, layout, simulated_edf, write_npz
 
 def resolved(text, *assignments, **flags):
     Path("study.yaml").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return resolve_settings("study.yaml", assignments, "preprocess", flags)
+    return resolve_settings(["study.yaml"], assignments, "preprocess", flags)
 
 
 def test_a_whole_study(pada):
@@ -59,7 +59,7 @@ def test_the_template_has_every_setting_and_means_the_defaults(pada):
 def test_each_shipped_pipeline_runs(pada, name):
     for session in (1, 2, 4, 5):
         simulated_edf(f"raw/S1_ses-{session}.edf", session, 6)
-    assert resolved(pada("template", name).out) == resolve_settings(name, (), "train") != Settings()
+    assert resolved(pada("template", name).out) == resolve_settings([name], (), "train") != Settings()
     pada("preprocess", "raw", "out.h5", "--pipeline", name, "--events", "left_hand,right_hand")
     pada("train", "out.h5", "--pipeline", name, "--epochs", "1")
     assert "accuracy" in pada("evaluate").out

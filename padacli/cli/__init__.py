@@ -7,7 +7,21 @@ from typing import Annotated
 import typer
 
 from padacli import __version__
-from padacli.cli import demo, evaluate, inspect, noise_test, preprocess, quality, stats, template, train
+from padacli.cli import (
+    demo,
+    evaluate,
+    inspect,
+    models,
+    noise_test,
+    predict,
+    preprocess,
+    quality,
+    report,
+    run,
+    stats,
+    template,
+    train,
+)
 from padacli.errors import PadaError, describe
 
 app = typer.Typer(
@@ -25,6 +39,10 @@ for command in (
     evaluate.evaluate,
     noise_test.noise_test,
     stats.stats,
+    report.report,
+    predict.predict,
+    run.run,
+    models.models,
 ):
     app.command()(command)
 
@@ -49,7 +67,7 @@ def _top(
         raise typer.Exit
 
 
-def run(arguments: list[str]) -> int:
+def call(arguments: list[str]) -> int:
     """One call of the command; returns its exit status."""
     logger, handler = logging.getLogger("padacli"), logging.StreamHandler(sys.stderr)
     handler.setFormatter(logging.Formatter("warning: %(message)s"))
@@ -68,7 +86,7 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    sys.exit(call(sys.argv[1:]))
 
 
 def _command(arguments: list[str]) -> str:

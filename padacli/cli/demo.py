@@ -17,6 +17,7 @@ _STEPS = (
     "evaluate",
     "noise-test --levels 0,0.2,0.5",
     "stats",
+    "report",
 )
 
 
@@ -33,7 +34,7 @@ def demo(
     if not again and folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise PadaError(f"{folder} exists and is not an earlier demo; name an empty or new folder")
 
-    from padacli.cli import run
+    from padacli.cli import call
     from padacli.recordings.simulate import write_cohort
     from padacli.storage.files import write_text
 
@@ -44,6 +45,6 @@ def demo(
         for step in _STEPS:
             arguments = step.split() + ["--overwrite"] * (again and step.startswith(("preprocess", "train")))
             print(f"\n$ pada {' '.join(arguments)}", flush=True)
-            if status := run(arguments):
+            if status := call(arguments):
                 raise typer.Exit(status)
     print(f"\n{_NOTICE}")

@@ -1,14 +1,15 @@
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from padacli.cli.options import Jobs, Runs, Threads
-from padacli.cli.output import exit_on_failures, number, percent, print_table
+from padacli.cli.options import Jobs, Runs, Scheduler, Threads
+from padacli.cli.output import exit_on_failures, print_table
+from padacli.report.plain_tables import number, percent
 
 if TYPE_CHECKING:
     from padacli.evaluation.scoring import Scored
 
 
-def evaluate(runs: Runs = None, jobs: Jobs = None, threads: Threads = 1) -> None:
+def evaluate(runs: Runs = None, jobs: Jobs = None, threads: Threads = 1, scheduler: Scheduler = None) -> None:
     """Score runs on their test trials; writes scores, predictions and confusions in each.
 
     \b
@@ -18,7 +19,7 @@ def evaluate(runs: Runs = None, jobs: Jobs = None, threads: Threads = 1) -> None
     from padacli.batch import Batch
     from padacli.storage.run import find_runs
 
-    found, batch, failures = find_runs(runs or ()), Batch(jobs, threads), []
+    found, batch, failures = find_runs(runs or ()), Batch(jobs, threads, scheduler), []
 
     from padacli.evaluation.scoring import evaluate_run
 
@@ -26,15 +27,17 @@ def evaluate(runs: Runs = None, jobs: Jobs = None, threads: Threads = 1) -> None
         tested = evaluate_run(run, batch)
         failures += tested.failures
         for task in dict.fromkeys(each.record.task for each in tested.results):
-            print(f"{run.folder}, task {task}")
-            _print_task([each for each in tested.results if each.record.task == task])
+            results = [each for each in tested.results if each.record.task == task]
+            saw = max((each.record.saw for each in results), key=len)
+            print(f"{run.folder}, task {task}. Of the tested subject, each model saw {saw}.")
+            _print_task(results)
     exit_on_failures(failures)
 
 
 def _print_task(results: "list[Scored]") -> None:
     import numpy as np
 
-    from padacli.evaluation.metrics import accuracy_to_beat_chance
+    from padacli.evaluation.metrics import accuracy_to_beat_chance, precision_and_recall
 
     by_subject = defaultdict(list)
     for each in results:
@@ -49,8 +52,12 @@ def _print_task(results: "list[Scored]") -> None:
     rows.append(("mean", "", *_shown(*np.mean(means, axis=0)), ""))
     print_table(("subject", "trials", "accuracy %", "balanced %", "kappa", "AUC", "beats chance from %"), rows)
     print()
-    classes, confusion = results[0].record.classes, np.sum([each.confusion for each in results], axis=0)
-    print_table(("true \\ predicted", *classes), [(name, *row) for name, row in zip(classes, confusion, strict=True)])
+    classes, confusion = list(results[0].record.classes), np.sum([each.confusion for each in results], axis=0)
+    rates = ([percent(rate) for rate in pair] for pair in zip(*precision_and_recall(confusion), strict=True))
+    print_table(
+        ("true \\ predicted", *classes, "precision %", "recall %"),
+        [(name, *row, *pair) for name, row, pair in zip(classes, confusion, rates, strict=True)],
+    )
     print()
 
 

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from padacli.cli.options import Assignments, Jobs, Pipeline, Raw, Subjects, parse_subjects, study_file
+from padacli.cli.options import Assignments, Jobs, Pipeline, Raw, Subjects, parse_names, study_files
 from padacli.cli.output import exit_on_failures, print_table
 from padacli.errors import PadaError
 
@@ -33,10 +33,10 @@ def inspect(
     from padacli.recordings.markers import describe_counts
     from padacli.recordings.survey import differences, survey
 
-    settings = resolve_settings(study_file(raw, pipeline), assignments or (), "preprocess").preprocess
+    settings = resolve_settings(study_files(pipeline, raw), assignments or (), "preprocess").preprocess
     cohort = find_cohort(raw, settings)
     headers = survey(
-        {name: cohort[name] for name in select_subjects(cohort, parse_subjects(subjects))},
+        {name: cohort[name] for name in select_subjects(cohort, parse_names(subjects))},
         settings,
         Batch(jobs),
     )

@@ -25,6 +25,8 @@ Shard = Annotated[
 ]
 Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Processes. Unset: one per granted core.")]
 Threads = Annotated[int, typer.Option(min=1, metavar="N", help="Threads per job.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the jobs on this Dask cluster.")]
+Device = Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where networks are trained.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]
 
 
@@ -37,7 +39,7 @@ def flag(setting: str, metavar: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=f"{field.description}{f' Default: {shown}.' if shown else ''}")
 
 
-def parse_subjects(text: str) -> list[str]:
+def parse_names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
@@ -48,6 +50,7 @@ def parse_shard(text: str) -> tuple[int, int]:
     return int(found[1]), int(found[2])
 
 
-def study_file(raw: str, pipeline: str | None) -> str | Path | None:
-    own = Path(raw, "pada.yaml")
-    return pipeline or (own if own.is_file() else None)
+def study_files(pipeline: str | None, raw: str | None = None) -> list[str | Path]:
+    """The recordings' own study file, then the pipeline over it."""
+    own = [Path(raw, "pada.yaml")] if raw and Path(raw, "pada.yaml").is_file() else []
+    return [*own, pipeline] if pipeline else [*own]

@@ -10,13 +10,14 @@ from padacli.cli.options import (
     Overwrite,
     Pipeline,
     Raw,
+    Scheduler,
     Shard,
     Subjects,
     Threads,
     flag,
+    parse_names,
     parse_shard,
-    parse_subjects,
-    study_file,
+    study_files,
 )
 from padacli.cli.output import exit_on_failures, print_table
 from padacli.errors import listing
@@ -42,6 +43,7 @@ def preprocess(
     shard: Shard = "1/1",
     jobs: Jobs = None,
     threads: Threads = 1,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Filter, cut, split and clean recordings into one dataset file.
@@ -65,13 +67,19 @@ def preprocess(
         train_trials=train_trials,
         seed=seed,
     )
-    settings = resolve_settings(study_file(raw, pipeline), assignments or (), "preprocess", flags).preprocess
+    settings = resolve_settings(study_files(pipeline, raw), assignments or (), "preprocess", flags).preprocess
 
     from padacli.batch import Batch
     from padacli.preprocessing.cohort import preprocess_cohort
 
     outcome = preprocess_cohort(
-        raw, out, settings, parse_subjects(subjects), parse_shard(shard), overwrite, Batch(jobs, threads)
+        raw,
+        out,
+        settings,
+        parse_names(subjects),
+        parse_shard(shard),
+        "overwrite" if overwrite else "refuse",
+        Batch(jobs, threads, scheduler),
     )
     if outcome.written:
         _print_dataset(out, settings.split_kind)

@@ -1,71 +1,75 @@
-from collections import Counter
+import logging
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from padacli.cli.options import Overwrite, Runs, Subjects, parse_subjects
-from padacli.cli.output import number, percent, print_table
-from padacli.errors import PadaError
+from padacli.cli.options import Overwrite, Subjects, parse_names
+from padacli.errors import UsageError, unknown
+
+logger = logging.getLogger(__name__)
 
 
 def stats(
-    runs: Runs = None,
+    paths: Annotated[
+        list[Path] | None, typer.Argument(metavar="[RUN|TABLE]...", help="Unset: every run under ./runs.")
+    ] = None,
     reference: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="The model that the others are compared with. Default: the first."),
+        str | None, typer.Option(metavar="NAME", help="What the others are compared with. Default: the first.")
     ] = None,
+    all_pairs: Annotated[bool, typer.Option("--all-pairs", help="Compare each with each.")] = False,
     level: Annotated[
-        float | None,
-        typer.Option(min=0, metavar="X", help="Compare at this noise level, not on clean scores."),
+        float | None, typer.Option(min=0, metavar="X", help="Compare at this noise level, not on clean scores.")
     ] = None,
-    kind: Annotated[str, typer.Option(metavar="KIND", help="Of the noise, with --level.")] = "white",
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The table to write; replaces an earlier one.")] = Path(
-        "stats.csv"
-    ),
+    kind: Annotated[str, typer.Option("--kind", metavar="KIND", help="Of the noise, with --level.")] = "white",
+    metric: Annotated[
+        str | None, typer.Option(metavar="NAME", help="accuracy (the default), balanced_accuracy, kappa or auc.")
+    ] = None,
+    task: Annotated[str | None, typer.Option(metavar="NAME", help="Only this task.")] = None,
     subjects: Subjects = "",
+    correction: Annotated[str, typer.Option(metavar="holm|bonferroni", help="For multiple comparisons.")] = "holm",
+    form: Annotated[
+        str, typer.Option("--format", metavar="table|csv|markdown|latex", help="Of what is printed.")
+    ] = "table",
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="A .csv, .md or .tex file; replaces an earlier one.")
+    ] = Path("stats.csv"),
     overwrite: Overwrite = False,
 ) -> None:
-    """Test whether runs differ in accuracy over subjects.
+    """Test whether runs, or scores from elsewhere, differ over subjects.
 
     \b
     pada stats
     pada stats --reference pada --level 0.5 --out noisy.csv
+    pada stats runs/pada published.csv --out table.tex
     """
-    from padacli.evaluation.comparison import compare, read_entrants
-    from padacli.evaluation.paired import lowest_p
-    from padacli.storage import tables
-    from padacli.storage.run import find_runs
+    from padacli.evaluation.comparison import cautions, compare
+    from padacli.evaluation.entrants import Question, read_entrants
+    from padacli.report.comparison_table import CORRECTIONS, FORMATS, formatted, write_comparison
+    from padacli.storage.tables import check_replaceable
 
-    if out.exists() and not overwrite and "compared" not in (tables.read_note(out) or {}):
-        raise PadaError(f"{out} exists and is not a table from `pada stats`; choose another --out or pass --overwrite")
-    entrants = read_entrants(find_runs(runs or ()), kind.lower(), level, parse_subjects(subjects))
-    rows = compare(entrants, reference)
-    compared = {each.name: {key: each.note[key] for key in ("settings", "seeds", "models")} for each in entrants}
-    noise = None if level is None else {"kind": kind, "level": level}
-    tables.write_table(out, tables.STATS_COLUMNS, rows, {"compared": compared, "noise": noise, "subjects": subjects})
+    correction, form = correction.lower(), form.lower()
+    for name, given, allowed in (("correction", correction, CORRECTIONS), ("format", form, ("table", *FORMATS))):
+        if given not in allowed:
+            raise UsageError(unknown(name, given, allowed))
+    if out.resolve() in [path.resolve() for path in paths or ()]:
+        raise UsageError(f"{out} is one of the inputs; choose another --out")
+    check_replaceable(out, "compared", overwrite)
+    question = Question(metric and metric.lower().replace("-", "_"), kind.lower(), level, parse_names(subjects), task)
+    entrants = read_entrants(paths or (), question)
+    rows = compare(entrants, reference, all_pairs)
+    write_comparison(out, rows, entrants, question, correction)
 
-    print(
-        f"Accuracy of {rows[0]['reference']} minus each model, in points, "
-        + (f"in {kind} noise at {level:g}." if noise else "on clean trials.")
-    )
+    if form != "table":
+        print(formatted(rows, form, correction), end="")
+        for caution in cautions(rows):
+            logger.warning(caution)
+        return
+    measure = metric or ("accuracy" if any(each.is_run for each in entrants) else "score")
+    print(f"Reference minus model in points of {measure}{'' if level is None else f', in {kind} noise at {level:g}'}.")
     print("Two-sided Wilcoxon signed-rank test over subjects; 95 % t interval; r is the rank-biserial correlation.")
-    print_table(
-        ("task", "model", "n", "difference", "95 % interval", "p", "Holm p", "r", "wins/ties/losses"),
-        [
-            (
-                *(row[name] for name in ("task", "model", "n")),
-                percent(row["mean_diff"]),
-                f"{percent(row['ci_low'])} to {percent(row['ci_high'])}" if row["n"] > 1 else "-",
-                *(number(row[name], ".3g") for name in ("p", "p_holm")),
-                number(row["rank_biserial"], ".2f"),
-                f"{row['wins']}/{row['ties']}/{row['losses']}",
-            )
-            for row in rows
-        ],
-        text_columns=(0, 1),
-    )
-    for (task, n), comparisons in Counter((row["task"], row["n"]) for row in rows).items():
-        if (lowest := min(1.0, comparisons * lowest_p(n))) > 0.05:
-            print(f"Significance is out of reach for {task}: with n = {n}, Holm p cannot fall below {lowest:.3g}.")
-    print(f"Wrote {out}.")
+    print(formatted(rows, form, correction), end="")
+    for each in entrants:
+        if each.is_run and each.note["settings"]["train"]["protocol"] != "subject":
+            print(f"Of the tested subject, {each.name} saw {max(each.note['saw_of_tested_subject'], key=len)}.")
+    print(*cautions(rows), f"Wrote {out}.", sep="\n")

@@ -5,15 +5,18 @@ import typer
 
 from padacli.cli.options import (
     Assignments,
+    Device,
     Jobs,
     Overwrite,
     Pipeline,
+    Scheduler,
     Shard,
     Subjects,
     Threads,
     flag,
+    parse_names,
     parse_shard,
-    parse_subjects,
+    study_files,
 )
 from padacli.cli.output import exit_on_failures
 
@@ -21,15 +24,23 @@ from padacli.cli.output import exit_on_failures
 def train(
     data: Annotated[list[Path], typer.Argument(metavar="DATA.h5...", help="Datasets, read as one.")],
     model: Annotated[str | None, flag("train.model", "NAME")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="RUN", help="The run's folder. Default: runs/<model>.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="RUN", help="The run's folder. Default: runs/<model>, with -loso added under that protocol."
+        ),
+    ] = None,
     epochs: Annotated[str | None, flag("train.epochs", "N")] = None,
     seeds: Annotated[str | None, flag("train.seeds", "0,1,2")] = None,
+    protocol: Annotated[str | None, flag("train.protocol", "subject|loso")] = None,
+    device: Device = "auto",
     pipeline: Pipeline = None,
     assignments: Assignments = None,
     subjects: Subjects = "",
     shard: Shard = "1/1",
     jobs: Jobs = None,
     threads: Threads = 1,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Fit a decoder to each subject's training trials. A repeated call resumes.
@@ -42,16 +53,26 @@ def train(
     from padacli.pipeline import resolve_settings
 
     settings = resolve_settings(
-        pipeline, assignments or (), "train", {"model": model, "epochs": epochs, "seeds": seeds}
+        study_files(pipeline),
+        assignments or (),
+        "train",
+        {"model": model, "epochs": epochs, "seeds": seeds, "protocol": protocol},
     )
 
     from padacli.batch import Batch
     from padacli.storage.run import DEFAULT_FOLDER, Run
-    from padacli.training.per_subject import train_run
+    from padacli.training.runs import train_run
 
-    run = Run(out or DEFAULT_FOLDER / settings.train.model)
+    run = Run(out or DEFAULT_FOLDER / settings.train.run_name)
     outcome = train_run(
-        data, run, settings, parse_subjects(subjects), parse_shard(shard), overwrite, Batch(jobs, threads)
+        data,
+        run,
+        settings,
+        parse_names(subjects),
+        parse_shard(shard),
+        "overwrite" if overwrite else "refuse",
+        Batch(jobs, threads, scheduler),
+        device,
     )
     if outcome.trained or not outcome.failures:
         kept = (

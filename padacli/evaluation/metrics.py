@@ -28,6 +28,12 @@ def score(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
     }
 
 
+def precision_and_recall(confusion: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Per class; NaN for one that was never predicted, or never occurred."""
+    with np.errstate(invalid="ignore"):
+        return confusion.diagonal() / confusion.sum(0), confusion.diagonal() / confusion.sum(1)
+
+
 def accuracy_to_beat_chance(per_class: np.ndarray) -> float:
     """The lowest accuracy that guessing reaches in at most 5 % of attempts; NaN if even 100 % is too likely.
 

@@ -1,20 +1,22 @@
-"""Scoring a run on test trials with noise added."""
+"""Scoring a run on degraded test trials."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
 from padacli.batch import Batch
 from padacli.config import NoiseSettings
+from padacli.errors import UsageError, unknown
+from padacli.evaluation.degradations import KINDS, Scene
 from padacli.evaluation.metrics import score
-from padacli.evaluation.trained import Tested, model_columns, over_models
-from padacli.models.decoder import Decoder
-from padacli.models.input_filter import band_limit
+from padacli.evaluation.trained import Tested, TrainedModel, over_models
+from padacli.models.input_filter import occupied_band
 from padacli.sampling import derive_seed
 from padacli.storage import tables
 from padacli.storage.dataset import Trials
-from padacli.storage.run import ModelRecord, Run
+from padacli.storage.run import Run
 
 
 @dataclass(frozen=True)
@@ -23,16 +25,23 @@ class Noisy:
     rows: list[tables.Row]
 
 
+def noise_calls(settings: NoiseSettings) -> dict[str, dict[str, Any]]:
+    """What noise.csv's note says of each kind and level."""
+    for kind in set(settings.kind) - set(KINDS):
+        raise UsageError(unknown("kind of noise", kind, KINDS))
+    if "channel-loss" in settings.kind and max(settings.levels) > 1:
+        raise UsageError("a level of channel-loss is a share of the channels, so at most 1")
+    about = settings.model_dump(include={"repeats", "seed", "mains"})
+    return {f"{kind} {level}": about for kind in settings.kind for level in settings.levels}
+
+
 def noise_test_run(run: Run, settings: NoiseSettings, batch: Batch) -> Tested[Noisy]:
     """Writes noise.csv in the run, keeping the other kinds and levels measured on the same models."""
+    calls = noise_calls(settings)
     tested = over_models(run, partial(_score_in_noise, settings), f"noise-test {run.folder}", batch)
     if tested.results:
         path = run.folder / tables.NOISE
         rows = [row for each in tested.results for row in each.rows]
-        calls = {
-            f"{settings.kind} {level}": {"repeats": settings.repeats, "seed": settings.seed}
-            for level in settings.levels
-        }
         earlier = tables.read_note(path)
         if earlier and earlier["models"] == tested.note["models"]:
             old = tables.read_table(path, tables.NOISE_COLUMNS)
@@ -42,22 +51,17 @@ def noise_test_run(run: Run, settings: NoiseSettings, batch: Batch) -> Tested[No
     return tested
 
 
-def unit_noise(shape: tuple[int, ...], record: ModelRecord, settings: NoiseSettings, repeat: int) -> np.ndarray:
-    """Noise of deviation 1, which z-scoring made each channel's training deviation. No model or seed enters it."""
-    rng = np.random.default_rng(derive_seed(*record.fold_key, settings.kind, settings.seed, repeat))
-    noise = rng.standard_normal(shape, np.float32)
-    if settings.kind == "in-band":
-        noise = band_limit(noise, record.sfreq, (record.input_band[0], record.input_band[1]))
-        noise /= noise.std()
-    return noise
-
-
-def _score_in_noise(settings: NoiseSettings, record: ModelRecord, decoder: Decoder, test: Trials) -> Noisy:
-    clean = model_columns(record) | score(test.y, decoder.probabilities(test.X))
-    rows = []
-    for repeat in range(settings.repeats):
-        noise = unit_noise(test.X.shape, record, settings, repeat)
-        for level in settings.levels:
-            scores = score(test.y, decoder.probabilities(test.X + level * noise)) if level else {}
-            rows.append(clean | scores | {"kind": settings.kind, "level": level, "repeat": repeat})
-    return Noisy(clean, sorted(rows, key=lambda row: row["level"]))
+def _score_in_noise(settings: NoiseSettings, model: TrainedModel, train: Trials, test: Trials) -> Noisy:
+    record = model.record
+    band = cache(partial(occupied_band, train.X, record.sfreq, record.settings["preprocess"]["band"]))
+    scene = Scene(test.X, record.channels, model.arrays["preprocessing"]["std"], record.sfreq, band, settings.mains)
+    clean, rows = model.columns | score(test.y, model.probabilities(test.X)), []
+    for kind in settings.kind:
+        for repeat in range(settings.repeats):
+            degraded = KINDS[kind](
+                scene, np.random.default_rng(derive_seed(*record.fold_key, kind, settings.seed, repeat))
+            )
+            for level in settings.levels:
+                scores = score(test.y, model.probabilities(degraded(level))) if level else {}
+                rows.append(clean | scores | {"kind": kind, "level": level, "repeat": repeat})
+    return Noisy(clean, sorted(rows, key=lambda row: (row["kind"], row["level"])))

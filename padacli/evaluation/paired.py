@@ -1,24 +1,13 @@
 """Paired tests over subjects. Accuracies are exact fractions, since rounding would break ties."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from scipy import stats
-
-
-def subject_means(rows: Iterable[Mapping[str, Any]]) -> dict[str, dict[str, Fraction]]:
-    """task → subject → accuracy, averaged over that subject's folds, seeds and repeats."""
-    grouped: dict[str, dict[str, list[Fraction]]] = defaultdict(lambda: defaultdict(list))
-    for row in rows:
-        grouped[row["task"]][row["subject"]].append(Fraction(row["n_correct"], row["n_test"]))
-    return {
-        task: {name: sum(each, Fraction()) / len(each) for name, each in group.items()}
-        for task, group in grouped.items()
-    }
+from scipy.special import ndtr, stdtrit
 
 
 def paired_test(differences: Sequence[Fraction]) -> dict[str, Any]:
@@ -26,7 +15,7 @@ def paired_test(differences: Sequence[Fraction]) -> dict[str, Any]:
     n, mean = len(differences), float(sum(differences) / len(differences))
     margin = math.nan
     if n > 1:
-        margin = float(stats.t.ppf(0.975, n - 1) * np.std([float(each) for each in differences], ddof=1) / n**0.5)
+        margin = float(stdtrit(n - 1, 0.975) * np.std([float(each) for each in differences], ddof=1) / n**0.5)
     ranks = _signed_ranks([each for each in differences if each])
     return {
         "n": n,
@@ -54,14 +43,16 @@ def lowest_p(n_subjects: int) -> float:
 
 
 def _signed_ranks(differences: Sequence[Fraction]) -> np.ndarray:
-    places = {size: place for place, size in enumerate(sorted({abs(each) for each in differences}))}
-    return stats.rankdata([places[abs(each)] for each in differences]) * [1 if each > 0 else -1 for each in differences]
+    """Equal sizes share the mean of their ranks."""
+    sizes = sorted(map(abs, differences))
+    ranks = [(bisect_left(sizes, abs(each)) + bisect_right(sizes, abs(each)) + 1) / 2 for each in differences]
+    return np.copysign(ranks, [1 if each > 0 else -1 for each in differences])
 
 
 def _wilcoxon(ranks: np.ndarray) -> float:
-    """Exact up to 50 differences, ties included; beyond that SciPy's normal approximation, corrected for ties."""
+    """Exact up to 50 differences, ties included; beyond that the normal approximation, as in SciPy."""
     if len(ranks) > 50:
-        return float(stats.wilcoxon(ranks, method="asymptotic").pvalue)
+        return float(2 * ndtr(-abs(ranks.sum()) / np.linalg.norm(ranks)))
     # SciPy's exact table assumes no ties. Doubled ranks are integers, so the distribution is a convolution.
     doubled = np.rint(2 * np.abs(ranks)).astype(int)
     chances = np.zeros(doubled.sum() + 1)

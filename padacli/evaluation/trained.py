@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any, Generic, TypeVar
+
+import numpy as np
 
 from padacli.batch import Batch, Failure
 from padacli.config import Settings
@@ -12,7 +13,9 @@ from padacli.errors import PadaError
 from padacli.models.decoder import Decoder
 from padacli.models.network import InputShape
 from padacli.storage.dataset import Dataset, FoldKey, Trials
-from padacli.storage.run import ModelRecord, Run, load_arrays
+from padacli.storage.run import ModelRecord, Run
+from padacli.storage.tables import Row
+from padacli.training.protocols import adapt
 
 Result = TypeVar("Result")
 
@@ -24,20 +27,48 @@ class Tested(Generic[Result]):
     note: dict[str, Any] = field(default_factory=dict)  # for the tables
 
 
-def load_decoder(path: Path, record: ModelRecord) -> Decoder:
-    shape = InputShape(len(record.channels), record.n_samples, len(record.classes))
-    settings = Settings.model_validate(record.settings | {"preprocess": {}})
-    decoder = Decoder(shape, settings, record.sfreq, (record.input_band[0], record.input_band[1]))
-    decoder.load(load_arrays(path, "weights"))
-    return decoder
+class TrainedModel:
+    def __init__(self, run: Run, record: ModelRecord) -> None:
+        self.run, self.record, self.arrays = run, record, run.load_arrays(record)
+        self.columns = {"model": record.model, **record.fold_key._asdict(), "seed": record.seed}
+        self.channels = [
+            record.channels[row] for row in self.arrays["adapter"].get("rows", range(len(record.channels)))
+        ]
+        low, high = record.input_band
+        shape = InputShape(len(self.channels), record.n_samples, len(record.classes), record.sfreq, (low, high))
+        self.decoder = Decoder(shape, Settings.model_validate(record.settings | {"preprocess": {}}))
+        self.decoder.load(self.arrays["weights"])
 
+    def model_input(self, trials: np.ndarray) -> np.ndarray:
+        """From trials as the dataset stores them."""
+        return adapt(trials, self.arrays["adapter"])
 
-def model_columns(record: ModelRecord) -> dict[str, Any]:
-    return {"model": record.model, **record.fold_key._asdict(), "seed": record.seed}
+    def probabilities(self, trials: np.ndarray) -> np.ndarray:
+        return self.decoder.probabilities(self.model_input(trials))
+
+    def prediction_rows(self, ids: Sequence[str], truths: Sequence[str], probabilities: np.ndarray) -> list[Row]:
+        classes = list(self.record.classes)
+        return [
+            self.columns
+            | {"trial": trial, "true": truth, "predicted": classes[row.argmax()]}
+            | {f"p_{name}": float(value) for name, value in zip(classes, row, strict=True)}
+            for trial, truth, row in zip(ids, truths, probabilities, strict=True)
+        ]
+
+    def trials(self) -> tuple[Trials, Trials]:
+        """Its subject's training and test trials, provided that they are still the same."""
+        record, dataset = self.record, Dataset(self.run.dataset_path(self.record))
+        train, test = dataset.trials(record.fold_key, "train"), dataset.trials(record.fold_key, "test")
+        if train.digest() != record.train_digest or record.test_digest not in (None, test.digest()):
+            raise PadaError(
+                f"{dataset.path} has changed since {self.run.folder} was trained; "
+                "restore it, or train again with --overwrite"
+            )
+        return train, test
 
 
 def over_models(
-    run: Run, function: Callable[[ModelRecord, Decoder, Trials], Result], title: str, batch: Batch
+    run: Run, function: Callable[[TrainedModel, Trials, Trials], Result], title: str, batch: Batch
 ) -> Tested[Result]:
     records = list(run.records().values())
     if any(record.settings != records[0].settings for record in records):
@@ -53,20 +84,16 @@ def over_models(
     tested.note = {
         "settings": records[0].settings,
         "seeds": sorted({record.seed for record in records}),
+        "saw_of_tested_subject": sorted({record.saw for record in records}),
         "models": run.models_fingerprint(),
         "missing": [failure.name for failure in tested.failures],
     }
     return tested
 
 
-def _apply(run: Run, function: Callable[[ModelRecord, Decoder, Trials], Result], record: ModelRecord) -> Result:
-    dataset, key = Dataset(run.dataset_path(record)), record.fold_key
-    train, test = dataset.trials(key, "train"), dataset.trials(key, "test")
-    if train.digest() != record.train_digest or record.test_digest not in (None, test.digest()):
-        raise PadaError(
-            f"{dataset.path} has changed since {run.folder} was trained; restore it, or train again with --overwrite"
-        )
-    return function(record, load_decoder(run.model_path(key, record.seed), record), test)
+def _apply(run: Run, function: Callable[[TrainedModel, Trials, Trials], Result], record: ModelRecord) -> Result:
+    model = TrainedModel(run, record)
+    return function(model, *model.trials())
 
 
 def _untrained(run: Run, records: Sequence[ModelRecord]) -> list[Failure]:

@@ -4,39 +4,24 @@ Work arrays end in the lane axis. No lane's result depends on what the other lan
 """
 
 import numpy as np
-import torch
 from numba import njit
-from torch import Tensor
 
-from padacli.geometry.lanes import WIDTH, if_less, load, magnitude, root, splat, store, total
+from padacli.geometry.lanes import WIDTH, aligned_zeros, if_less, load, root, splat, store, total
 
-_LARGEST_SIZE = 64  # beyond this a block of matrices outgrows the cache
 _MOST_SWEEPS = 40  # per eigenvalue; three or four are usual
 _ROUNDING = 6e-8
 _NEGLIGIBLE = 1e-10  # beside a largest entry of 1; its square is still a normal float32
 
 
-def eigh(matrices: Tensor) -> tuple[Tensor, Tensor]:
-    """Eigenvalues (..., n), in no set order, and eigenvectors in columns (..., n, n).
-
-    Reads the lower triangle. Not differentiable: `padacli.geometry.functions` has the gradients.
-    """
-    size = matrices.shape[-1]
-    if not matrices.is_cpu or matrices.dtype != torch.float32 or size > _LARGEST_SIZE:
-        return torch.linalg.eigh(matrices.detach())
-    flat = matrices.detach().contiguous().view(-1, size, size)
-    values, rows = flat.new_empty(flat.shape[:2]), torch.empty_like(flat)
-    work = flat.new_empty(size + 3, size, WIDTH)  # torch aligns it to cache lines; NumPy would not
-    _solve(flat.numpy(), values.numpy(), rows.numpy(), work.numpy())
-    return values.view(matrices.shape[:-1]), rows.view(matrices.shape).mT
-
-
 @njit(cache=True, nogil=True)
-def _solve(matrices: np.ndarray, values: np.ndarray, rows: np.ndarray, work: np.ndarray) -> None:
+def solve(matrices: np.ndarray, values: np.ndarray, bases: np.ndarray) -> None:
+    """Reads the lower triangles of (count, n, n). Fills `values` (count, n), in no set order, and
+    `bases` (count / WIDTH, n, n, WIDTH), whose rows are the eigenvectors."""
     count, n = values.shape
-    a, diagonal, below, spare = work[:n], work[n], work[n + 1], work[n + 2]
+    work = aligned_zeros(3 * n * WIDTH).reshape(3, n, WIDTH)
+    diagonal, below, spare = work[0], work[1], work[2]
     for first in range(0, count, WIDTH):
-        used = min(WIDTH, count - first)
+        a, used = bases[first // WIDTH], min(WIDTH, count - first)
         for i in range(n):
             for j in range(i + 1):
                 store(a, (i, j, 0), 0.0)
@@ -50,8 +35,6 @@ def _solve(matrices: np.ndarray, values: np.ndarray, rows: np.ndarray, work: np.
             store(diagonal, (i, 0), load(diagonal, (i, 0)) * scale)
             for lane in range(used):
                 values[first + lane, i] = diagonal[i, lane]
-                for j in range(n):
-                    rows[first + lane, i, j] = a[i, j, lane]
 
 
 @njit
@@ -60,7 +43,7 @@ def _normalise(a: np.ndarray) -> object:
     scale = splat(1e-37)
     for i in range(len(a)):
         for j in range(i + 1):
-            size = magnitude(load(a, (i, j, 0)))
+            size = abs(load(a, (i, j, 0)))
             scale = if_less(size, scale, scale, size)
     inverse = 1.0 / scale
     for i in range(len(a)):
@@ -129,8 +112,8 @@ def _diagonalise(basis: np.ndarray, diagonal: np.ndarray, below: np.ndarray) -> 
     for m in range(len(basis) - 1, 0, -1):
         for _ in range(_MOST_SWEEPS):
             upper, lower, link = load(diagonal, (m - 1, 0)), load(diagonal, (m, 0)), load(below, (m - 1, 0))
-            tolerance = _ROUNDING * (magnitude(upper) + magnitude(lower)) + 10 * _NEGLIGIBLE
-            active = if_less(tolerance, magnitude(link), 1.0, 0.0)
+            tolerance = _ROUNDING * (abs(upper) + abs(lower)) + 10 * _NEGLIGIBLE
+            active = if_less(tolerance, abs(link), 1.0, 0.0)
             if total(active) == 0:
                 break
             half = 0.5 * (upper - lower)
@@ -149,7 +132,7 @@ def _sweep(basis: np.ndarray, diagonal: np.ndarray, below: np.ndarray, m: int, s
     pivot, cos, sin = load(diagonal, (0, 0)) - shift, splat(1.0), splat(0.0)
     for i in range(m):
         link = load(below, (i, 0)) * active
-        size = magnitude(link)
+        size = abs(link)
         length = if_less(size, _NEGLIGIBLE, pivot, root(pivot * pivot + link * link))
         if i > 0:
             store(below, (i - 1, 0), if_less(0.0, active, sin * length, load(below, (i - 1, 0))))

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from padacli.geometry.eigensolver import eigh
+from padacli.geometry.spectra import decompose
 
 # Maps eigenvalues to f and f′ at each. f must not decrease.
 ScalarFunction = Callable[[Tensor], tuple[Tensor, Tensor]]
@@ -52,8 +52,20 @@ def rectify_logarithms(logs: Tensor, floor: float) -> Tensor:
 def pairwise_distances(first: Tensor, second: Tensor) -> Tensor:
     """‖Aᵢ − Bⱼ‖_F for (..., i, n, n) and (..., j, n, n): on logarithms, the log-Euclidean distance."""
     a, b = first.flatten(-2), second.flatten(-2)
-    squares = a.square().sum(-1).unsqueeze(-1) + b.square().sum(-1).unsqueeze(-2) - 2 * a @ b.mT
+    squares = a.square().sum(-1).unsqueeze(-1) + b.square().sum(-1).unsqueeze(-2) - 2 * inner_products(a, b)
     return squares.clamp_min(1e-12).sqrt()
+
+
+def inner_products(first: Tensor, second: Tensor) -> Tensor:
+    """first @ second.mT, with rows padded to whole cache lines.
+
+    For narrow products MKL's rounding follows the rows' alignment, which would make a model's
+    result depend on its place in a stack.
+    """
+    if extra := -first.shape[-1] % 16:
+        padded = torch.nn.functional.pad(first, (0, extra))
+        return padded @ (padded if second is first else torch.nn.functional.pad(second, (0, extra))).mT
+    return first @ second.mT
 
 
 def upper_triangle(matrices: Tensor) -> Tensor:
@@ -73,29 +85,10 @@ def trace_normalise(matrices: Tensor, ridge: float) -> Tensor:
 class _Spectral(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, matrices: Tensor, function: ScalarFunction) -> Tensor:
-        values, vectors = eigh(matrices)
-        results, slopes = function(values)
-        ctx.save_for_backward(vectors, values, results, slopes)
-        return (vectors * results.unsqueeze(-2)) @ vectors.mT
+        ctx.spectrum = decompose(matrices)
+        ctx.results, ctx.slopes = function(ctx.spectrum.values)
+        return ctx.spectrum.compose(ctx.results)
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, None]:
-        """U (K ∘ UᵀGU) Uᵀ, with K the divided differences of f (Daleckii and Krein)."""
-        (vectors, *spectrum), (grad,) = ctx.saved_tensors, grads
-        rotated = vectors.mT @ (grad + grad.mT) @ vectors
-        return vectors @ rotated.mul_(_half_divided_differences(*spectrum)) @ vectors.mT, None
-
-
-def _half_divided_differences(values: Tensor, results: Tensor, slopes: Tensor) -> Tensor:
-    """(f(λᵢ) − f(λⱼ)) / 2(λᵢ − λⱼ) for each pair of eigenvalues.
-
-    Where the two slopes nearly agree, their mean stands in: it is then the more accurate, and
-    is finite at ties. Judging by slopes makes the rule free of scale and the same for every f.
-    """
-    size = values.shape[-1]
-    # With the matrices on the last axis, each operation runs over long contiguous rows.
-    x, f, slope = (each.reshape(-1, size).T.contiguous() for each in (values, results / 2, slopes / 4))
-    mean = slope[:, None] + slope
-    near = (slope[:, None] - slope).abs_() <= mean * torch.finfo(values.dtype).eps ** (1 / 3)
-    quotient = (f[:, None] - f).div_(x[:, None] - x)
-    return torch.where(near, mean, quotient).flatten(0, 1).T.reshape(*values.shape, size)
+        return ctx.spectrum.pull_back(grads[0], ctx.results, ctx.slopes), None

@@ -10,8 +10,9 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import binding, ir
-from numba import extending, types
+from numba import extending, njit, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
@@ -101,7 +102,7 @@ def root(_: Any, x: Any) -> Any:
 
 
 @intrinsic
-def magnitude(_: Any, x: Any) -> Any:
+def _magnitude(_: Any, x: Any) -> Any:
     return _lanes(x), _emitter(lambda builder, x: _call(builder, "fabs", _VECTOR, x))
 
 
@@ -118,6 +119,22 @@ def if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return _lanes(a, b, then, otherwise), _emitter(
         lambda builder, a, b, then, otherwise: builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
     )
+
+
+@overload(abs)
+def _absolute(x: Any) -> Any:
+    def implementation(x: Any) -> Any:
+        return _magnitude(x)
+
+    return implementation if x == _lanes else None
+
+
+@njit
+def aligned_zeros(size: int) -> np.ndarray:
+    """Starts on a cache line, which Numba's own arrays need not."""
+    room = np.zeros(size + 16, np.float32)
+    start = -np.int64(room.ctypes.data // 4) % 16
+    return room[start : start + size]
 
 
 def _define_operator(instruction: str, *operators: Callable[..., Any]) -> None:

@@ -9,12 +9,19 @@ from torch import Tensor, nn
 BATCH_AXES = (-4, -3)
 
 
-class BiMap(nn.Module):
-    """S ↦ WᵀSW for several matrices W with orthonormal columns. The optimiser keeps them so."""
+class Orthonormal(nn.Module):
+    """Holds a weight with orthonormal columns. The optimiser keeps them so."""
+
+    def __init__(self, *shape: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(orthonormalise(torch.randn(shape)))
+
+
+class BiMap(Orthonormal):
+    """S ↦ WᵀSW, for several W at once."""
 
     def __init__(self, size_in: int, size_out: int, heads: int = 1) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(orthonormalise(torch.randn(heads, size_in, size_out)))
+        super().__init__(heads, size_in, size_out)
 
     def forward(self, matrices: Tensor) -> Tensor:
         """(..., trials, windows, in, in) → (..., heads, trials, windows, out, out)"""
@@ -30,7 +37,7 @@ class RunningMoment(nn.Module):
     def __init__(self, initial: Tensor) -> None:
         super().__init__()
         self.register_buffer("average", initial)
-        self.register_buffer("updates", torch.zeros(()))
+        self.register_buffer("updates", torch.zeros((1,) * initial.ndim))
 
     def forward(self, of_batch: Tensor) -> Tensor:
         # A plain mean of the first ten batches, so that the initial value does not linger in short fits.
@@ -42,13 +49,13 @@ class RunningMoment(nn.Module):
 class LogEuclideanBatchNorm(nn.Module):
     """Riemannian batch normalisation under the log-Euclidean metric, acting on logarithms.
 
-    L ↦ scale·(L − mean) / dispersion + diag(centre): the batch is moved from its own mean to a
-    learnt one. The dispersion is the root mean square eigenvalue of L − mean.
+    The batch is moved from its own mean to a learnt diagonal one, and scaled to a fixed
+    `dispersion`: the root mean square eigenvalue of L − mean.
     """
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, dispersion: float) -> None:
         super().__init__()
-        self.scale = nn.Parameter(torch.ones(1, 1))
+        self.dispersion = dispersion
         self.centre = nn.Parameter(torch.zeros(size))
         self.mean = RunningMoment(torch.zeros(size, size))
         self.variance = RunningMoment(torch.ones(1, 1))
@@ -60,7 +67,7 @@ class LogEuclideanBatchNorm(nn.Module):
             variance = self.variance(centred.square().mean(BATCH_AXES).sum((-2, -1), True) / mean.shape[-1])
         else:
             variance = self.variance.average
-        gain = self.scale * (variance + 1e-5).rsqrt()
+        gain = self.dispersion * (variance + 1e-5).rsqrt()
         return torch.addcmul(per_batch(self.centre.diag_embed()), centred, per_batch(gain))
 
 

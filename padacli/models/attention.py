@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from padacli.geometry.functions import pairwise_distances, rectify_logarithms, upper_triangle
+from padacli.geometry.functions import inner_products, pairwise_distances, rectify_logarithms, upper_triangle
 from padacli.models.frontend import uniform_weight
 
 EIGENVALUE_FLOOR = 1e-4  # of every ReEig
@@ -14,20 +14,25 @@ def attention_map(queries: Tensor, keys: Tensor) -> Tensor:
     return (1 + pairwise_distances(queries, keys).log1p()).reciprocal().softmax(-1)
 
 
-def attend(weights: Tensor, values: Tensor) -> Tensor:
-    """log Oᵢ = Σⱼ Aᵢⱼ log Vⱼ"""
-    return (weights @ values.flatten(-2)).view_as(values)
+class Attend(nn.Module):
+    """log Oᵢ = Σⱼ Aᵢⱼ log Vⱼ. A module, so that the report can watch its input."""
+
+    def forward(self, weights: Tensor, values: Tensor) -> Tensor:
+        return (weights @ values.flatten(-2)).view_as(values)
+
+
+def tangent_features(logs: Tensor) -> Tensor:
+    """ReEig, then the upper triangles of all windows: (..., trials, windows, n, n) → (..., trials, features)."""
+    return upper_triangle(rectify_logarithms(logs, EIGENVALUE_FLOOR)).flatten(-2)
 
 
 class TangentClassifier(nn.Module):
-    """ReEig, upper triangles of all windows, dropout, linear: (..., trials, windows, n, n) → logits."""
+    """A linear layer on `tangent_features` that takes a model axis."""
 
-    def __init__(self, windows: int, size: int, n_classes: int, dropout: float) -> None:
+    def __init__(self, windows: int, size: int, n_classes: int) -> None:
         super().__init__()
-        self.dropout = nn.Dropout(dropout)
         self.weight = uniform_weight(n_classes, windows * size * (size + 1) // 2)
         self.bias = nn.Parameter(torch.zeros(n_classes))
 
-    def forward(self, logs: Tensor) -> Tensor:
-        features = upper_triangle(rectify_logarithms(logs, EIGENVALUE_FLOOR)).flatten(-2)
-        return self.dropout(features) @ self.weight.mT + self.bias.unsqueeze(-2)
+    def forward(self, features: Tensor) -> Tensor:
+        return inner_products(features, self.weight) + self.bias.unsqueeze(-2)

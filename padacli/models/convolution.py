@@ -1,4 +1,4 @@
-"""Temporal convolution. torch's CPU kernels reach half the processor's rate with 20 maps; these fill it."""
+"""Temporal convolution. torch's CPU kernels reach a quarter of the processor's rate with 20 maps; these fill it."""
 
 from typing import Any
 
@@ -8,101 +8,134 @@ from numba import njit
 from torch import Tensor
 from torch.nn import functional
 
-from padacli.geometry.lanes import WIDTH, load, splat, store, total
+from padacli.geometry.lanes import WIDTH, aligned_zeros, load, splat, store, total
 
 _MAPS = 5  # output maps held in registers at once; the kernels below spell them out
 
 
-def convolve(signals: Tensor, filters: Tensor, padding: int, length: int) -> Tensor:
-    """The first `length` samples of `conv1d(signals, filters, padding=padding)`.
+def convolve(signals: Tensor, offsets: Tensor, filters: Tensor, padding: int, segments: int, length: int) -> Tensor:
+    """`conv1d(signals − offsets, filters, padding=padding)`, its start cut into segments of `length` samples.
 
-    signals: (trials, channels, samples); filters: (maps, channels, taps); padding < taps.
+    signals (..., trials, channels, samples), offsets (..., channels) and filters (..., maps, channels, taps)
+    give (..., trials, segments, maps, length). `...` is a model axis or nothing; padding < taps.
     """
+    if signals.ndim == 3:
+        return convolve(signals[None], offsets[None], filters[None], padding, segments, length)[0]
     if signals.is_cpu and signals.dtype == torch.float32:
-        return _Convolve.apply(signals, filters, padding, length)
-    return functional.conv1d(signals, filters, padding=padding)[..., :length]
+        return _Convolve.apply(signals, offsets, filters, padding, segments, length)
+    side_by_side = (signals - offsets[:, None, :, None]).transpose(0, 1).flatten(1, 2)
+    out = functional.conv1d(side_by_side, filters.flatten(0, 1), padding=padding, groups=len(filters))
+    return out[..., : segments * length].reshape(len(out), *filters.shape[:2], segments, length).permute(1, 0, 3, 2, 4)
 
 
 class _Convolve(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, signals: Tensor, filters: Tensor, padding: int, length: int) -> Tensor:
-        ctx.save_for_backward(signals, filters)
+    def forward(
+        ctx: Any, signals: Tensor, offsets: Tensor, filters: Tensor, padding: int, segments: int, length: int
+    ) -> Tensor:
+        ctx.save_for_backward(signals, offsets, filters)
         ctx.padding = padding
-        maps, channels, taps = filters.shape
-        blocks = functional.pad(filters, (0, 0, 0, 0, 0, -maps % _MAPS)).view(-1, _MAPS, channels, taps)
-        out = signals.new_empty(len(signals), maps, length)
-        trial, block = _scratch(channels, length, taps), _scratch(_MAPS, length, 0)
-        _filter(_array(signals), _array(blocks.permute(0, 2, 3, 1)), padding, out.numpy(), trial, block)
-        return out
+        return _filtered(_array(signals)[:, :, None], _array(offsets), _array(filters), padding, segments, length)
 
     @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, Tensor, None, None]:
-        (signals, filters), (grad,) = ctx.saved_tensors, grads
-        maps, channels, taps = filters.shape
-        of_filters = filters.new_zeros(maps + -maps % _MAPS, channels, taps + taps % 2)
-        trial, block = _scratch(channels, grad.shape[2], taps), _scratch(_MAPS, grad.shape[2], 0)
-        _correlate(_array(signals), _array(grad), ctx.padding, of_filters.numpy(), trial, block)
-        of_signals = None
-        if ctx.needs_input_grad[0]:
-            reverse = filters.transpose(0, 1).flip(2)
-            of_signals = convolve(grad, reverse.contiguous(), taps - 1 - ctx.padding, signals.shape[2])
-        return of_signals, of_filters[:maps, :, :taps], None, None
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        (signals, offsets, filters), grad = map(_array, ctx.saved_tensors), _array(grads[0])
+        models, maps, channels, taps = filters.shape
+        of_filters = np.zeros((models, maps + -maps % _MAPS, channels, taps + taps % 2), np.float32)
+        _correlate(signals[:, :, None], offsets, grad, ctx.padding, of_filters)
+        of_signals = of_offsets = None
+        if any(ctx.needs_input_grad[:2]):
+            reverse = np.ascontiguousarray(filters.swapaxes(1, 2)[..., ::-1])
+            no_offsets = np.zeros((models, maps), np.float32)
+            of_signals = _filtered(grad, no_offsets, reverse, taps - 1 - ctx.padding, 1, signals.shape[-1])[:, :, 0]
+            of_offsets = -of_signals.sum(-1).sum(1)
+        return of_signals, of_offsets, torch.from_numpy(of_filters[:, :maps, :, :taps]), None, None, None
 
 
 def _array(tensor: Tensor) -> np.ndarray:
     return tensor.detach().contiguous().numpy()
 
 
-def _scratch(rows: int, length: int, taps: int) -> np.ndarray:
-    """Zeroed, aligned rows that whole vectors can be read from at any tap."""
-    return torch.zeros(rows, length + -length % WIDTH + taps + -taps % WIDTH, dtype=torch.float32).numpy()
+def _filtered(
+    signals: np.ndarray, offsets: np.ndarray, filters: np.ndarray, padding: int, segments: int, length: int
+) -> Tensor:
+    out = torch.empty(*signals.shape[:2], segments, filters.shape[1], length, dtype=torch.float32)
+    _filter(signals, offsets, filters, padding, out.numpy())
+    return out
+
+
+# In the kernels, signals, outputs and gradients are all (models, trials, segments, rows, samples).
 
 
 @njit
-def _copy_rows(source: np.ndarray, target: np.ndarray, offset: int) -> None:
-    length = min(source.shape[1], target.shape[1] - offset)
-    for row in range(min(len(source), len(target))):
-        for t in range(0, length - WIDTH + 1, WIDTH):
-            store(target, (row, offset + t), load(source, (row, t)))
-        for t in range(length - length % WIDTH, length):
-            target[row, offset + t] = source[row, t]
+def _scratch(rows: int, length: int, taps: int) -> np.ndarray:
+    """Zeroed rows that whole vectors can be read from at any tap."""
+    width = length + -length % WIDTH + taps + -taps % WIDTH
+    return aligned_zeros(rows * width).reshape(rows, width)
+
+
+@njit
+def _copy(source: np.ndarray, start: int, target: np.ndarray, at: int, length: int, offset: Any) -> None:
+    if length < WIDTH:
+        for t in range(length):
+            target[at + t] = source[start + t] - offset
+        return
+    for step in range(0, length, WIDTH):
+        t = min(step, length - WIDTH)
+        store(target, (at + t,), load(source, (start + t,)) - offset)
+
+
+@njit
+def _join(segments: np.ndarray, first: int, offsets: np.ndarray, padding: int, target: np.ndarray) -> None:
+    """Lay the segments' rows from `first` on end to end in `target`, after the padding."""
+    count, rows, length = segments.shape
+    for index in range(count):
+        at = padding + index * length
+        for row in range(min(rows - first, len(target))):
+            _copy(segments[index, first + row], 0, target[row], at, min(length, target.shape[1] - at), offsets[row])
 
 
 @njit(cache=True, nogil=True)
-def _filter(
-    signals: np.ndarray, filters: np.ndarray, padding: int, out: np.ndarray, x: np.ndarray, y: np.ndarray
-) -> None:
-    """out[trial, map, t] = Σ filters[map // 5, c, k, map % 5] · padded signals[trial, c, t + k]"""
-    blocks, channels, taps, _ = filters.shape
-    for trial in range(len(signals)):
-        _copy_rows(signals[trial], x, padding)
-        for block in range(blocks):
-            w = filters[block]
-            for t in range(0, y.shape[1], WIDTH):
-                y0 = y1 = y2 = y3 = y4 = splat(0.0)
-                for c in range(channels):
-                    for k in range(taps):
-                        v = load(x, (c, t + k))
-                        y0 += v * w[c, k, 0]
-                        y1 += v * w[c, k, 1]
-                        y2 += v * w[c, k, 2]
-                        y3 += v * w[c, k, 3]
-                        y4 += v * w[c, k, 4]
-                for row, value in enumerate((y0, y1, y2, y3, y4)):
-                    store(y, (row, t), value)
-            _copy_rows(y, out[trial, block * _MAPS :], 0)
+def _filter(signals: np.ndarray, offsets: np.ndarray, filters: np.ndarray, padding: int, out: np.ndarray) -> None:
+    """out[map, t] = Σ filters[map, c, k] · padded signals[c, t + k]"""
+    models, trials, segments, maps, length = out.shape
+    channels, taps = filters.shape[2:]
+    x, y = _scratch(channels, segments * length, taps), _scratch(_MAPS, segments * length, 0)
+    blocks = np.zeros((-(-maps // _MAPS), channels, taps, _MAPS), np.float32)
+    for model in range(models):
+        for row, c, k in np.ndindex(maps, channels, taps):
+            blocks[row // _MAPS, c, k, row % _MAPS] = filters[model, row, c, k]
+        for trial in range(trials):
+            _join(signals[model, trial], 0, offsets[model], padding, x)
+            for first in range(0, maps, _MAPS):
+                w = blocks[first // _MAPS]
+                for t in range(0, y.shape[1], WIDTH):
+                    y0 = y1 = y2 = y3 = y4 = splat(0.0)
+                    for c in range(channels):
+                        for k in range(taps):
+                            v = load(x, (c, t + k))
+                            y0 += v * w[c, k, 0]
+                            y1 += v * w[c, k, 1]
+                            y2 += v * w[c, k, 2]
+                            y3 += v * w[c, k, 3]
+                            y4 += v * w[c, k, 4]
+                    for row, value in enumerate((y0, y1, y2, y3, y4)):
+                        store(y, (row, t), value)
+                for index, row in np.ndindex(segments, min(_MAPS, maps - first)):
+                    _copy(y[row], index * length, out[model, trial, index, first + row], 0, length, np.float32(0))
 
 
 @njit(cache=True, nogil=True)
-def _correlate(
-    signals: np.ndarray, grad: np.ndarray, padding: int, out: np.ndarray, x: np.ndarray, g: np.ndarray
-) -> None:
-    """out[map, c, k] += Σ grad[trial, map, t] · padded signals[trial, c, t + k], two taps at a time."""
-    maps, channels, taps = out.shape
-    for trial in range(len(signals)):
-        _copy_rows(signals[trial], x, padding)
+def _correlate(signals: np.ndarray, offsets: np.ndarray, grad: np.ndarray, padding: int, out: np.ndarray) -> None:
+    """out[map, c, k] += Σ grad[map, t] · padded signals[c, t + k] over trials, two taps at a time."""
+    models, trials, segments, maps, length = grad.shape
+    channels, taps = out.shape[2:]
+    x, g = _scratch(channels, segments * length, taps), _scratch(_MAPS, segments * length, 0)
+    no_offsets = np.zeros(_MAPS, np.float32)
+    for model, trial in np.ndindex(models, trials):
+        _join(signals[model, trial], 0, offsets[model], padding, x)
         for first in range(0, maps, _MAPS):
-            _copy_rows(grad[trial, first:], g, 0)
+            _join(grad[model, trial], first, no_offsets, 0, g)
             for c in range(channels):
                 for k in range(0, taps, 2):
                     a0 = a1 = a2 = a3 = a4 = b0 = b1 = b2 = b3 = b4 = splat(0.0)
@@ -113,5 +146,5 @@ def _correlate(
                         a0, a1, a2, a3, a4 = a0 + u * g0, a1 + u * g1, a2 + u * g2, a3 + u * g3, a4 + u * g4
                         b0, b1, b2, b3, b4 = b0 + v * g0, b1 + v * g1, b2 + v * g2, b3 + v * g3, b4 + v * g4
                     for row, (a, b) in enumerate(((a0, b0), (a1, b1), (a2, b2), (a3, b3), (a4, b4))):
-                        out[first + row, c, k] += total(a)
-                        out[first + row, c, k + 1] += total(b)
+                        out[model, first + row, c, k] += total(a)
+                        out[model, first + row, c, k + 1] += total(b)

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from padacli.config import AttentionSizes
 from padacli.errors import PadaError
+from padacli.geometry.functions import inner_products
 from padacli.geometry.layers import RunningMoment, per_batch
 from padacli.models.convolution import convolve
 from padacli.models.network import InputShape
@@ -49,9 +50,9 @@ class FrontEnd(nn.Module):
         self.spatial_variance = RunningMoment(torch.ones(spatial_maps))
         self.temporal_variance = RunningMoment(torch.ones(temporal_maps))
 
-    def forward(self, trials: Tensor) -> Tensor:
-        segments = self._filter(trials).unflatten(-1, (self.n_segments, -1)).transpose(-3, -2)
-        products, means = _Moments.apply(segments)
+    def forward(self, trials: Tensor, moments: Tensor | None = None) -> Tensor:
+        """`moments` are the trials' `input_moments`, if the caller keeps them from epoch to epoch."""
+        products, means = _Moments.apply(self._filter(trials, moments))
         if self.training:
             power = products.diagonal(dim1=-2, dim2=-1).mean((-3, -2))
             variance = self.temporal_variance(power - means.mean((-3, -2)).square())
@@ -63,22 +64,25 @@ class FrontEnd(nn.Module):
         gain = self.temporal_gain * (variance + _EPSILON).rsqrt()
         return (products - _outer(means)) * per_batch(_outer(gain))
 
-    def _filter(self, trials: Tensor) -> Tensor:
-        mean = self.input_mean(trials.mean(-1).mean(-2)) if self.training else self.input_mean.average
-        signals = trials - mean[..., None, :, None]
-        if self.projects_first:
-            signals = self.spatial.unsqueeze(-3).expand(*signals.shape[:-2], -1, -1) @ signals
-        if not self.training:
-            variance = self.spatial_variance.average
-        elif self.projects_first:
-            variance = self.spatial_variance(signals.square().mean(-1).mean(-2))
-        else:
-            covariance = (signals @ signals.mT).mean(-3) / signals.shape[-1]
-            variance = self.spatial_variance((self.spatial @ covariance * self.spatial).sum(-1))
+    def _filter(self, trials: Tensor, moments: Tensor | None) -> Tensor:
+        mean, variance = self.input_mean.average, self.spatial_variance.average
+        if self.training:
+            moments = (input_moments(trials) if moments is None else moments).mean(-3)
+            mean = self.input_mean(moments[..., -1, :])
+            covariance = moments[..., :-1, :] - _outer(mean)
+            variance = self.spatial_variance((self.spatial @ covariance * self.spatial).sum(-1).clamp_min(0))
         filters = self.temporal * (self.spatial_gain * (variance + _EPSILON).rsqrt())[..., None, :, None]
-        if not self.projects_first:
+        if self.projects_first:
+            trials = self.spatial.unsqueeze(-3).expand(*trials.shape[:-2], -1, -1) @ trials
+            mean = (self.spatial * mean.unsqueeze(-2)).sum(-1)
+        else:
             filters = self.spatial.mT.unsqueeze(-3) @ filters
-        return convolve(signals, filters, self.padding, self.n_segments * self.segment_length)
+        return convolve(trials, mean, filters, self.padding, self.n_segments, self.segment_length)
+
+
+def input_moments(trials: Tensor) -> Tensor:
+    """Each trial's mean over time of x xᵀ, with the mean of x as one more row: (..., channels + 1, channels)."""
+    return torch.cat([inner_products(trials, trials) / trials.shape[-1], trials.mean(-1).unsqueeze(-2)], -2)
 
 
 def uniform_weight(*shape: int) -> nn.Parameter:
@@ -97,7 +101,6 @@ class _Moments(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, segments: Tensor) -> tuple[Tensor, Tensor]:
-        segments = segments.contiguous()
         ctx.save_for_backward(segments)
         return (segments @ segments.mT).div_(segments.shape[-1]), segments.mean(-1)
 

@@ -9,16 +9,18 @@ from scipy import fft, ndimage
 
 Band = tuple[float, float]
 
-_TAPER = 2.0  # Hz outside each edge over which the gain falls to zero
-_OCCUPIED = 0.03  # −15 dB
-_CORE_WIDTH = 8.0  # Hz; wider than any one rhythm's peak
+_TAPER = 1.0  # Hz outside each edge over which the gain falls to zero
+_SPAN = 8.0  # Hz; wider than any one rhythm's peak
+_EMPTY = 0.01  # −20 dB
+_EDGE = 0.15  # −8 dB
 
 
 def occupied_band(trials: np.ndarray, sfreq: float, within: Band) -> Band:
     """The part of `within` that holds signal; narrower where the data were filtered before they came here.
 
-    The spectrum is multiplied by frequency to level EEG's natural slope. It counts as occupied
-    down to 15 dB below the level that its strongest 8 Hz reach.
+    The spectrum is multiplied by frequency to level EEG's natural slope. It is empty from 20 dB
+    below the level that its strongest 8 Hz reach. Each edge is then drawn in to where the spectrum
+    is 8 dB below the 8 Hz next to it, which a filter's flank is and a natural slope is not.
     """
     frequencies = _frequencies(trials.shape[-1], sfreq)
     step = frequencies[1]
@@ -27,9 +29,12 @@ def occupied_band(trials: np.ndarray, sfreq: float, within: Band) -> Band:
         return within
     power = np.square(fft.dct(trials, norm="ortho")).mean((0, 1), dtype=np.float64)
     level = (ndimage.uniform_filter1d(power, max(1, round(1 / step))) * frequencies)[inside]
-    core = np.sort(level)[-max(1, min(round(_CORE_WIDTH / step), len(level) // 2))]
-    occupied = frequencies[inside][level >= _OCCUPIED * core]
-    return float(occupied[0]), float(occupied[-1])
+    span = max(1, min(round(_SPAN / step), len(level) // 2))
+    first, last = np.flatnonzero(level >= _EMPTY * np.sort(level)[-span])[[0, -1]]
+    level, frequencies = level[first : last + 1], frequencies[inside][first : last + 1]
+    low = frequencies[level >= _EDGE * np.quantile(level[:span], 0.75)][0]
+    high = frequencies[level >= _EDGE * np.quantile(level[-span:], 0.75)][-1]
+    return float(low), float(high)
 
 
 def band_limit(trials: np.ndarray, sfreq: float, band: Band) -> np.ndarray:
@@ -42,3 +47,9 @@ def band_limit(trials: np.ndarray, sfreq: float, band: Band) -> np.ndarray:
 
 def _frequencies(n_samples: int, sfreq: float) -> np.ndarray:
     return np.arange(n_samples) * (sfreq / 2 / n_samples)
+
+
+def filter_bank(band: Band) -> list[Band]:
+    """The customary bands of 4 Hz from 4 to 40 Hz, less those that hold no signal."""
+    clipped = [(max(low, band[0]), min(low + 4, band[1])) for low in range(4, 40, 4)]
+    return [each for each in clipped if each[1] - each[0] >= 2] or [(max(band[0], 0.1), band[1])]

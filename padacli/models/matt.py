@@ -5,20 +5,21 @@ from torch import Tensor
 from padacli.config import MattSettings
 from padacli.geometry.functions import logm, trace_normalise
 from padacli.geometry.layers import BiMap
-from padacli.models.attention import TangentClassifier, attend, attention_map
+from padacli.models.attention import Attend, TangentClassifier, attention_map, tangent_features
 from padacli.models.frontend import FrontEnd
-from padacli.models.network import InputShape, Network
+from padacli.models.network import InputShape, Stackable
 
 
-class Matt(Network):
+class Matt(Stackable):
     def __init__(self, shape: InputShape, settings: MattSettings) -> None:
         super().__init__()
         self.ridge = settings.ridge
         self.front_end = FrontEnd(shape, settings, overlap=False)
         self.projections = BiMap(settings.temporal_maps, settings.attention_size, heads=3)
-        self.classifier = TangentClassifier(settings.windows, settings.attention_size, shape.n_classes, 0.0)
+        self.attend = Attend()
+        self.classifier = TangentClassifier(settings.windows, settings.attention_size, shape.n_classes)
 
-    def forward(self, trials: Tensor) -> Tensor:
-        matrices = trace_normalise(self.front_end(trials), self.ridge)
+    def forward(self, trials: Tensor, moments: Tensor | None = None) -> Tensor:
+        matrices = trace_normalise(self.front_end(trials, moments), self.ridge)
         queries, keys, values = logm(self.projections(matrices)).unbind(-5)
-        return self.classifier(attend(attention_map(queries, keys), values))
+        return self.classifier(tangent_features(self.attend(attention_map(queries, keys), values)))

@@ -1,9 +1,11 @@
 """What the training loop asks of a decoder."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from torch import nn
+import torch
+from torch import Tensor, nn
 
 
 @dataclass(frozen=True)
@@ -11,17 +13,42 @@ class InputShape:
     n_channels: int
     n_samples: int
     n_classes: int
+    sfreq: float = 250.0
+    band: tuple[float, float] = (0.5, 45.0)  # Hz that the trials occupy
 
 
-class Network(nn.Module):
-    """Maps (trials, channels, samples) to logits, and is trained by gradient descent."""
+class Stackable(nn.Module):
+    """A network that also runs with a leading model axis on its input, weights and buffers.
+
+    It takes the `input_moments` of its trials as an optional second argument.
+    Any other `nn.Module` from (trials, channels, samples) to logits can be trained too, one at a time.
+    """
+
+    generators: list[torch.Generator] | None = None  # in a stack, each model's own random stream
 
     def anneal(self, progress: float) -> None:
         """Called before each epoch with the share of training done."""
 
+    def draw(self, like: Tensor, fill: Callable[[Tensor, torch.Generator | None], object]) -> Tensor:
+        """Random numbers shaped as `like`; `fill` writes one model's share."""
+        drawn = torch.empty_like(like, memory_format=torch.contiguous_format)
+        for share, generator in zip(drawn, self.generators, strict=True) if self.generators else [(drawn, None)]:
+            fill(share, generator)
+        return drawn
 
-class Estimator(nn.Module):
-    """Maps (trials, channels, samples) to logits, and is fitted in one call into its buffers."""
+
+class Estimator:
+    """A decoder that is fitted in one call. All that it learns goes in `arrays`, which is what gets saved."""
+
+    def __init__(self, shape: InputShape) -> None:
+        self.shape = shape
+        self.arrays: dict[str, np.ndarray] = {}
 
     def fit(self, trials: np.ndarray, labels: np.ndarray) -> None:
         raise NotImplementedError
+
+    def features(self, trials: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def logits(self, trials: np.ndarray) -> np.ndarray:
+        return self.features(trials) @ self.arrays["weight"].T + self.arrays["bias"]

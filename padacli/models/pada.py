@@ -8,12 +8,12 @@ from torch import Tensor, nn
 from padacli.config import PadaSettings
 from padacli.geometry.functions import expm, logm, trace_normalise
 from padacli.geometry.layers import BATCH_AXES, BiMap, LogEuclideanBatchNorm, congruence, per_batch
-from padacli.models.attention import EIGENVALUE_FLOOR, TangentClassifier, attend, attention_map
+from padacli.models.attention import EIGENVALUE_FLOOR, Attend, TangentClassifier, attention_map, tangent_features
 from padacli.models.frontend import FrontEnd
-from padacli.models.network import InputShape, Network
+from padacli.models.network import InputShape, Stackable
 
 
-class Pada(Network):
+class Pada(Stackable):
     def __init__(self, shape: InputShape, settings: PadaSettings) -> None:
         super().__init__()
         self.settings = settings
@@ -21,7 +21,7 @@ class Pada(Network):
         self.front_end = FrontEnd(shape, settings, overlap=True)
         self.map_filter = nn.Parameter(torch.eye(maps))
         self.alignment = BiMap(maps, maps)
-        self.batch_norm = LogEuclideanBatchNorm(maps)
+        self.batch_norm = LogEuclideanBatchNorm(maps, settings.dispersion)
         if settings.amplifier:
             self.amplifier = nn.Parameter(torch.full((1,), math.log(settings.amplifier_start)))
         self.direct = BiMap(maps, size, heads=3 if settings.stream1 else 1)  # V, Q₁, K₁
@@ -29,32 +29,37 @@ class Pada(Network):
             self.probe = BiMap(maps, size, heads=2)  # Q₂, K₂
             self.lambda_queries = nn.Parameter(0.1 * torch.randn(2, size))
             self.lambda_keys = nn.Parameter(0.1 * torch.randn(2, size))
-        dropout = settings.dropout if settings.sepm else 0.0
-        self.classifier = TangentClassifier(settings.windows, size, shape.n_classes, dropout)
+        self.attend = Attend()
+        self.classifier = TangentClassifier(settings.windows, size, shape.n_classes)
         self.anneal(0.0)
 
     def anneal(self, progress: float) -> None:
         self.noise = self.settings.perturbation_noise * max(self.settings.perturbation_floor, 1 - progress)
 
-    def forward(self, trials: Tensor) -> Tensor:
-        logs = self._embed(trials)
+    def forward(self, trials: Tensor, moments: Tensor | None = None) -> Tensor:
+        logs = self._embed(self.front_end(trials, moments))
         matrices = expm(logs)
         projected = [self.direct(matrices)]
         if self.settings.stream2:
             projected.append(self.probe(expm(self._perturb(logs)) if self.training else matrices))
         values, *queries_and_keys = logm(torch.cat(projected, -5)).unbind(-5)
-        if not self.settings.stream1:
-            return self.classifier(values)
-        weights = attention_map(*queries_and_keys[:2])
-        if self.settings.stream2:
-            weights = weights - self._lambda() * attention_map(*queries_and_keys[2:])
-        return self.classifier(attend(weights, values))
+        if self.settings.stream1:
+            weights = attention_map(*queries_and_keys[:2])
+            if self.settings.stream2:
+                weights = weights - self._lambda() * attention_map(*queries_and_keys[2:])
+            values = self.attend(weights, values)
+        features, kept = tangent_features(values), 1 - self.settings.dropout
+        if self.training and self.settings.sepm:
+            features = (
+                features * (self.draw(features, lambda out, stream: out.uniform_(generator=stream)) < kept) / kept
+            )
+        return self.classifier(features)
 
-    def _embed(self, trials: Tensor) -> Tensor:
+    def _embed(self, covariances: Tensor) -> Tensor:
         """The logarithm of each window's normalised, amplified SPD matrix."""
         # A square orthonormal BiMap keeps the trace and the ridge, so it joins the filter in one product.
         mixing = self.map_filter @ self.alignment.weight.squeeze(-3)
-        matrices = trace_normalise(congruence(self.front_end(trials), mixing), self.settings.ridge)
+        matrices = trace_normalise(congruence(covariances, mixing), self.settings.ridge)
         logs = self.batch_norm(logm(matrices, EIGENVALUE_FLOOR))
         if self.settings.amplifier:  # log(eˢS) = log S + sI
             logs = logs + per_batch(self.amplifier.expand_as(self.batch_norm.centre).diag_embed())
@@ -64,7 +69,7 @@ class Pada(Network):
         if self.settings.perturbation != "noise":
             logs = torch.lerp(logs.mean(BATCH_AXES, keepdim=True), logs, self.settings.perturbation_scale)
         if self.settings.perturbation != "scale":
-            draws = torch.randn_like(logs)
+            draws = self.draw(logs, lambda out, stream: out.normal_(generator=stream))
             logs = logs.add(draws.triu() + draws.triu(1).mT, alpha=self.noise)
         return logs
 

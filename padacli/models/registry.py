@@ -2,13 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
+from importlib import import_module, metadata
 from typing import Any
 
+from torch import nn
+
 from padacli.config import Settings, TrainSettings
-from padacli.errors import UsageError, unknown
+from padacli.errors import PadaError, UsageError, first_line, unknown
+from padacli.models.library import import_braindecode, library_network
 from padacli.models.matt import Matt
-from padacli.models.network import Estimator, InputShape, Network
+from padacli.models.network import Estimator, InputShape
 from padacli.models.pada import Pada
+from padacli.models.secnet import SecNet
+
+ENTRY_POINTS = "padacli.models"
 
 
 @dataclass(frozen=True)
@@ -20,43 +27,82 @@ class Recipe:
     learning_rate: float
     weight_decay: float = 0.0
     label_smoothing: float = 0.0
+    anneal: bool = False
     restart_period: int = 0
+    recombine: int = 0
     validation_share: float = 0.0
     patience: int = 0
 
 
 @dataclass(frozen=True)
 class Model:
-    build: Callable[[InputShape, Settings], Network | Estimator]
-    recipe: Recipe | None = None  # for a Network
+    build: Callable[[InputShape, Settings], nn.Module | Estimator]
+    recipe: Recipe | None = None  # for a network
     section: str | None = None  # of the settings that `build` reads
+    stackable: bool = False  # `build` gives a Stackable
+    check_installed: Callable[[], object] = lambda: None
 
 
-def _tangent_space(shape: InputShape, _: Settings) -> Estimator:
-    from padacli.models.tangent_space import TangentSpaceRegression  # pyRiemann is slow to import
+def _classical(name: str) -> Model:
+    # pyRiemann and scikit-learn are slow to import.
+    return Model(lambda shape, _: getattr(import_module("padacli.models.classical"), name)(shape))
 
-    return TangentSpaceRegression(shape)
 
+def _library(name: str, recipe: Recipe, **options: Any) -> Model:
+    return Model(lambda shape, _: library_network(name, shape, **options), recipe, check_installed=import_braindecode)
+
+
+_CONVOLUTIONAL = Recipe(300, 32, 2e-3, weight_decay=0.01, anneal=True, recombine=8)
+_GENTLE = replace(_CONVOLUTIONAL, learning_rate=1e-3)
 
 MODELS = {
     "pada": Model(
         lambda shape, settings: Pada(shape, settings.pada),
-        Recipe(500, 32, 6e-4, weight_decay=0.05, label_smoothing=0.1, restart_period=30),
+        Recipe(500, 32, 6e-4, weight_decay=0.05, label_smoothing=0.1, anneal=True, restart_period=30),
         section="pada",
+        stackable=True,
     ),
     "matt": Model(
         lambda shape, settings: Matt(shape, settings.matt),
         Recipe(350, 128, 5e-4, validation_share=1 / 8),
         section="matt",
+        stackable=True,
     ),
-    "ts-lr": Model(_tangent_space),
+    "secnet": Model(lambda shape, _: SecNet(shape), Recipe(250, 16, 1e-3)),
+    "eegnet": _library("EEGNet", _CONVOLUTIONAL, batch_norm_momentum=0.1),
+    "shallow": _library("ShallowFBCSPNet", _GENTLE),
+    "deep": _library("Deep4Net", _GENTLE),
+    "tcnet": _library("EEGTCNet", _CONVOLUTIONAL, drop_prob=0.3),
+    "atcnet": _library("ATCNet", _CONVOLUTIONAL),
+    "conformer": _library("EEGConformer", replace(_GENTLE, learning_rate=4e-4)),
+    "sccnet": _library("SCCNet", _GENTLE),
+    "fbcnet": _library("FBCNet", _GENTLE),
+    "tcformer": _library("TCFormer", _GENTLE),
+    "csp": _classical("CommonSpatialPatterns"),
+    "fbcsp": _classical("FilterBankPatterns"),
+    "mdm": _classical("MinimumDistance"),
+    "ts-lr": _classical("TangentRegression"),
+    "ts-lda": _classical("TangentDiscriminant"),
+    "acm": _classical("AugmentedCovariance"),
 }
 
 
+def model_names() -> list[str]:
+    return list(dict.fromkeys([*MODELS, *_plugins()]))
+
+
 def find_model(name: str) -> Model:
-    if name not in MODELS:
-        raise UsageError(unknown("model", name, MODELS))
-    return MODELS[name]
+    if name in MODELS:
+        return MODELS[name]
+    if name not in (plugins := _plugins()):
+        raise UsageError(unknown("model", name, model_names()))
+    try:
+        model = plugins[name].load()
+    except Exception as error:
+        raise PadaError(f"the plug-in {plugins[name].value} does not load: {first_line(error)}") from error
+    if not isinstance(model, Model):
+        raise PadaError(f"the plug-in {plugins[name].value} must be a {__name__}.Model")
+    return model
 
 
 def find_recipe(settings: TrainSettings) -> Recipe | None:
@@ -73,5 +119,11 @@ def find_recipe(settings: TrainSettings) -> Recipe | None:
 def effective_settings(settings: Settings) -> dict[str, Any]:
     """Every setting, apart from the seed, that shapes a fit of the chosen model, and no other."""
     recipe, section = find_recipe(settings.train), find_model(settings.train.model).section
-    train = settings.train.model_dump(include={"model", "input_filter"}) | (asdict(recipe) if recipe else {})
+    train = settings.train.model_dump(include={"model", "protocol", "input_filter"}) | (
+        asdict(recipe) if recipe else {}
+    )
     return {"train": train} | settings.model_dump(mode="json", include={section} if section else set())
+
+
+def _plugins() -> dict[str, metadata.EntryPoint]:
+    return {point.name.lower(): point for point in metadata.entry_points(group=ENTRY_POINTS)}

@@ -19,7 +19,7 @@ from padacli.recordings.public_sets import PREFIX
 from padacli.recordings.recording import Source
 from padacli.recordings.survey import Header, read_headers, recognise_labelling
 from padacli.storage import dataset
-from padacli.storage.files import work_key
+from padacli.storage.files import Existing, work_key
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +27,8 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Outcome:
     failures: list[Failure]
-    written: bool  # false where the file was up to date, or every subject failed
+    written: bool
+    current: bool  # the file answers this call, whether written now or before
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def preprocess_cohort(
     settings: PreprocessSettings,
     subjects: Sequence[str] = (),
     shard: tuple[int, int] = (1, 1),
-    overwrite: bool = False,
+    existing: Existing = "refuse",
     batch: Batch | None = None,
 ) -> Outcome:
     """Each subject is first written to a part file, so that an interrupted call resumes where it stopped."""
@@ -59,15 +60,15 @@ def preprocess_cohort(
     cohort = {name: found[name] for name in select_subjects(found, subjects, shard)}
     if not cohort:
         raise UsageError(f"shard {shard[0]}/{shard[1]} is empty: there are fewer subjects than shards")
-    kept = {} if overwrite or not out.exists() else _keys_in(out)
+    kept = {} if existing == "overwrite" or not out.exists() else _keys_in(out)
     headers, digests, failures = _examine(cohort, settings, batch, is_public=raw.lower().startswith(PREFIX))
     labelling = recognise_labelling(raw, headers, settings)
     jobs = [_plan(name, cohort[name], digests[name], labelling, overrides.get(name)) for name in digests]
     _warn_of_shared_files(jobs)
     keys = {job.subject: job.key for job in jobs}
-    if not kept.items() <= keys.items():
-        if lost := [failure for failure in failures if failure.name in kept]:
-            return Outcome(lost, written=False)
+    if lost := [failure for failure in failures if failure.name in kept]:
+        return Outcome(lost, written=False, current=False)
+    if existing == "refuse" and not kept.items() <= keys.items():
         raise PadaError(
             f"{out} exists, made from other recordings or settings; choose another name or pass --overwrite"
         )
@@ -87,13 +88,13 @@ def preprocess_cohort(
     changed = bool(sources) and {name: keys[name] for name in sources} != kept
     if changed:
         stored = settings.model_dump(mode="json") | {"manifest": settings.manifest and settings.manifest.name}
-        dataset.join_parts(out, sources, stored, [failure.name for failure in failures])
+        dataset.join_parts(out, parts, sources, stored, [failure.name for failure in failures])
     if parts.exists():
         for part in parts.iterdir():
             part.unlink()
         with suppress(OSError):
             parts.rmdir()
-    return Outcome(failures, changed)
+    return Outcome(failures, changed, current=bool(sources))
 
 
 def _keys_in(out: Path) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """From one recording to filtered trials. Nothing here is fitted to the data."""
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -37,6 +37,14 @@ class Trial:
     data: np.ndarray = field(default_factory=lambda: np.empty(0))  # (channels, samples), filtered and resampled
     for_ica: np.ndarray = field(default_factory=lambda: np.empty(0))  # the same from 1 Hz up, thinned
     raw_spectrum: np.ndarray = field(default_factory=lambda: np.empty(0))
+
+
+def run_prefix(origin: Origin, seen: Counter[tuple[str, str]]) -> str:
+    """The start of a recording's trial ids. `seen` counts the subject's recordings, to tell apart two of one run."""
+    run = f"ses-{origin.session}/run-{origin.run}"
+    seen[origin.task or "", run] += 1
+    count = seen[origin.task or "", run]
+    return run if count == 1 else f"{run}.{count}"
 
 
 def find_trials(
@@ -95,6 +103,7 @@ def window_length(window: tuple[float, float], sfreq: float) -> int:
 def fill_trials(
     trials: list[Trial],
     recording: Recording,
+    channels: Sequence[str],
     signals: np.ndarray,
     window: tuple[float, float],
     settings: PreprocessSettings,
@@ -107,6 +116,7 @@ def fill_trials(
     stretches = find_stretches(signals, recording.breaks, native)
     placed: dict[tuple[int, int], list[tuple[Trial, int]]] = defaultdict(list)
     for trial in trials:
+        trial.channels = channels
         trial.span = (trial.cue + round(window[0] * native), trial.cue + round(window[1] * native))
         trial.dropped = trial.dropped or _why_unusable(trial.span, recording, stretches)
         if not trial.dropped:

@@ -78,7 +78,18 @@ def make_fold(
         return Trials(data, np.array([trial.label for trial in members]), [trial.id for trial in members])
 
     test = standardised(spatial @ task.data[split.test], split.test)
-    return Fold(channels, standardised(train, split.train), test, mean, std, cleaning.matrix, quality)
+    used = np.flatnonzero(montage.any(0))
+    return Fold(
+        [task.channels[index] for index in used],
+        montage[:, used],
+        channels,
+        standardised(train, split.train),
+        test,
+        mean,
+        std,
+        cleaning.matrix,
+        quality,
+    )
 
 
 def _channel_moments(trials: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from padacli.config import PreprocessSettings
 from padacli.errors import PadaError, listing
 from padacli.recordings.channels import channel_key, channel_roles, standard_name
+from padacli.recordings.positions import distances_to
 from padacli.recordings.recording import Recording
 
 AVERAGE = "average"
@@ -42,6 +45,11 @@ def select_channels(label: str, recording: Recording, settings: PreprocessSettin
     marked = dict.fromkeys(map(standard_name, recording.bad_channels), "marked bad in the file")
     marked |= dict.fromkeys(find("bad_channels", bad), "marked bad in the study file")
     scalp = [name for name in wanted if name not in marked]
+    if settings.central_channels:
+        distances = distances_to(("C3", "C4"), scalp) + 1e-3 * distances_to(("Cz",), scalp)
+        if np.isfinite(distances).sum() < settings.central_channels:
+            raise PadaError(f"{label}: central_channels needs {settings.central_channels} channels with 10-20 names")
+        scalp = [scalp[index] for index in np.sort(np.argsort(distances, kind="stable")[: settings.central_channels])]
     eye = [name for name in roles if roles[name] == "eye" and name not in marked and name not in scalp]
     reference = [] if uses_average_reference(settings) else find("reference", settings.reference)
     if not scalp:

@@ -9,7 +9,7 @@ import numpy as np
 from padacli import limits
 from padacli.config import PreprocessSettings, SubjectOverrides
 from padacli.errors import PadaError, listing, unknown
-from padacli.preprocessing.cutting import Trial, fill_trials, find_trials, trial_window, window_length
+from padacli.preprocessing.cutting import Trial, fill_trials, find_trials, run_prefix, trial_window, window_length
 from padacli.preprocessing.duplicates import refuse_duplicates
 from padacli.preprocessing.folds import TaskTrials, make_fold
 from padacli.preprocessing.selection import Selection, select_channels
@@ -41,7 +41,7 @@ class Subject:
         self.warnings: list[str] = []  # may name files, so they are shown and not stored
         self._tasks: dict[str, _Task] = {}
         self._markers: Counter[str] = Counter()
-        self._runs: Counter[str] = Counter()
+        self._runs: Counter[tuple[str, str]] = Counter()
         self._trials = self._values = 0
 
     def read(self, sources: Sequence[Source]) -> None:
@@ -86,9 +86,7 @@ class Subject:
     def _add(self, origin: Origin, recording: Recording) -> None:
         markers = count_markers(recording)
         self._markers += markers
-        run = f"ses-{origin.session}/run-{origin.run}"
-        self._runs[run] += 1
-        prefix = run if self._runs[run] == 1 else f"{run}.{self._runs[run]}"
+        prefix = run_prefix(origin, self._runs)
         tasks = self.labelling.tasks(origin, stated_classes(origin, recording))
         found = find_trials(origin, self._runs.total(), prefix, recording, tasks, self.settings.drop_marked)
         trials = [trial for each in found.values() for trial in each]
@@ -114,9 +112,7 @@ class Subject:
         if blanked := [names[index] for index in blank_unusable_channels(signals)]:
             notes.append(f"{listing(blanked)} mostly missing in {prefix}, and set to zero there")
             self.warnings.append(notes[-1])
-        fill_trials(trials, recording, signals, window, self.settings)
-        for trial in trials:
-            trial.channels = names
+        fill_trials(trials, recording, names, signals, window, self.settings)
         for name, members in found.items():
             if members:
                 task = self._tasks.setdefault(name, _Task(tasks[name], window, recording.trial_span is not None))

@@ -11,6 +11,8 @@ from padacli import limits
 from padacli.errors import PadaError, listing
 from padacli.recordings.recording import Marker, Recording
 
+UNLABELLED = "unlabelled"
+
 
 def from_trials(trials: np.ndarray, labels: Sequence[str], sfreq: float, names: list[str], tmin: float) -> Recording:
     """trials: (trials, channels, samples), whose first sample is `tmin` seconds from the cue."""
@@ -34,13 +36,13 @@ def from_trials(trials: np.ndarray, labels: Sequence[str], sfreq: float, names: 
 
 
 def read_npz(path: Path) -> Recording:
-    """Arrays X (trials, channels, samples), y, sfreq, and optionally ch_names and tmin."""
+    """Arrays X (trials, channels, samples), sfreq, y unless unlabelled, and optionally ch_names and tmin."""
     with zipfile.ZipFile(path) as archive:
         unpacked = sum(_array_bytes(archive, name) for name in archive.namelist() if name.endswith(".npy"))
     limits.check_limit(path, unpacked, limits.FILE_BYTES, "bytes unpacked")
     with np.load(path) as archive:
         keys = {key.lower(): key for key in archive}
-        if absent := [key for key in ("X", "y", "sfreq") if key.lower() not in keys]:
+        if absent := [key for key in ("X", "sfreq") if key.lower() not in keys]:
             raise PadaError(f"{path}: no array {listing(absent)}; it has {listing(archive) or 'none'}")
         try:
             arrays = {key: archive[keys[key]] for key in ("x", "y", "sfreq", "ch_names", "tmin") if key in keys}
@@ -48,7 +50,7 @@ def read_npz(path: Path) -> Recording:
             if "pickle" not in str(error):
                 raise
             raise PadaError(f"{path}: holds pickled objects, which are never loaded; save text as dtype=str") from None
-    trials, labels = arrays["x"], arrays["y"].ravel()
+    trials, labels = arrays["x"], arrays.get("y", np.full(arrays["x"].shape[:1], UNLABELLED)).ravel()
     if trials.ndim != 3 or trials.dtype.kind not in "fiu" or len(trials) != len(labels) or not trials.size:
         raise PadaError(
             f"{path}: X must be numbers shaped (trials, channels, samples) with one y per trial, "

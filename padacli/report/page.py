@@ -11,15 +11,18 @@ from padacli.storage.files import write_text
 
 def check_replaceable(path: Path, kind: str, overwrite: bool) -> None:
     """An earlier page of the same kind can be made again; anything else at `path` is the user's."""
-    if path.exists() and not overwrite:
-        with path.open("rb") as file:
-            if _signature(kind).encode() not in file.read(1000):
-                raise PadaError(
-                    f"{path} exists and is not a pada {kind} page; choose another --out or pass --overwrite"
-                )
+    if path.exists() and not overwrite and not is_current(path, kind, ""):
+        raise PadaError(f"{path} exists and is not a pada {kind} page; choose another --out or pass --overwrite")
 
 
-def write_page(path: Path, kind: str, **values: Any) -> None:
+def is_current(path: Path, kind: str, key: str) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return _signature(kind, key).encode() in file.read(1000)
+
+
+def write_page(path: Path, kind: str, key: str = "", **values: Any) -> None:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -27,8 +30,8 @@ def write_page(path: Path, kind: str, **values: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    write_text(path, environment.get_template(f"{kind}.html").render(signature=_signature(kind), **values))
+    write_text(path, environment.get_template(f"{kind}.html").render(signature=_signature(kind, key), **values))
 
 
-def _signature(kind: str) -> str:
-    return f"pada {kind} page"
+def _signature(kind: str, key: str) -> str:
+    return f"pada {kind} page {key}"

@@ -4,24 +4,30 @@ import base64
 import io
 from functools import cache
 
-import mne
 import numpy as np
 from matplotlib import colormaps
 from PIL import Image
-from scipy.interpolate import RBFInterpolator
+
+from padacli.recordings.positions import interpolation, placed
 
 _PIXELS = 32
 _SHADES = 63
 _RIM = 1.85  # radians from the vertex, just past the lowest row of electrodes
 
 
-def scalp_map(channels: tuple[str, ...], values: np.ndarray) -> str | None:
-    """A PNG data URI, nose up and red for the strongest pole; None where too few channels have known places."""
-    known, weights = _interpolation(channels)
+def scalp_field(channels: tuple[str, ...], values: np.ndarray) -> np.ndarray | None:
+    """A square image, nose up, with +1 at the strongest pole; None where too few channels have known places."""
+    known, weights = _grid_weights(channels)
     if weights is None:
         return None
     shown = values[known]
-    field = (weights @ shown / shown[np.abs(shown).argmax()]).clip(-1, 1).reshape(_PIXELS, _PIXELS)
+    return (weights @ shown / shown[np.abs(shown).argmax()]).clip(-1, 1).reshape(_PIXELS, _PIXELS)
+
+
+def scalp_map(channels: tuple[str, ...], values: np.ndarray) -> str | None:
+    """The field as a PNG data URI."""
+    if (field := scalp_field(channels, values)) is None:
+        return None
     image = Image.fromarray(np.rint((field + 1) / 2 * (_SHADES - 1)).astype(np.uint8))
     image.putpalette(_palette())
     content = io.BytesIO()
@@ -35,21 +41,7 @@ def _palette() -> bytes:
 
 
 @cache
-def _places() -> dict[str, np.ndarray]:
-    """Seen from above, with the distance from the centre proportional to the angle from the vertex."""
-    places = {}
-    for name, (x, y, z) in mne.channels.make_standard_montage("spherical_1005").get_positions()["ch_pos"].items():
-        azimuth = np.arctan2(y, x)
-        places[name] = np.arctan2(np.hypot(x, y), z) / _RIM * np.array([np.cos(azimuth), np.sin(azimuth)])
-    return places
-
-
-@cache
-def _interpolation(channels: tuple[str, ...]) -> tuple[list[int], np.ndarray | None]:
-    known = [index for index, name in enumerate(channels) if name in _places()]
-    if len(known) < 4:
-        return known, None
-    axis = np.linspace(-1, 1, _PIXELS)
+def _grid_weights(channels: tuple[str, ...]) -> tuple[list[int], np.ndarray | None]:
+    (known, places), axis = placed(channels), np.linspace(-_RIM, _RIM, _PIXELS)
     grid = np.stack(np.meshgrid(axis, -axis), axis=-1).reshape(-1, 2)
-    places = [_places()[channels[index]] for index in known]
-    return known, RBFInterpolator(places, np.eye(len(known)), kernel="linear", smoothing=1e-6)(grid)
+    return known, interpolation(places, grid) if len(known) >= 4 else None

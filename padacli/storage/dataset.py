@@ -68,6 +68,8 @@ class Quality:
 
 @dataclass(frozen=True)
 class Fold:
+    recorded_channels: list[str]
+    montage: np.ndarray  # (channels, recorded channels): the choice of channels and their reference
     channels: list[str]
     train: Trials
     test: Trials
@@ -83,11 +85,14 @@ class FoldSummary:
 
     key: FoldKey
     task: TaskInfo
+    input_hashes: list[str]
+    recorded_channels: list[str]
     channels: list[str]
+    n_samples: int
     n_train: int
     n_test: int
     trial_ids: list[str]
-    fitted: dict[str, np.ndarray]  # mean, std and cleaning
+    fitted: dict[str, np.ndarray]  # montage, cleaning, mean and std
     quality: Quality
 
 
@@ -116,9 +121,11 @@ def write_part(
             _write_fold(parent.create_group(str(index)), fold)
 
 
-def join_parts(path: Path, sources: Mapping[str, Path], settings: Mapping[str, Any], failed: list[str]) -> None:
+def join_parts(
+    path: Path, scratch: Path, sources: Mapping[str, Path], settings: Mapping[str, Any], failed: list[str]
+) -> None:
     """The dataset, from the file that holds each subject: a part, or the dataset being replaced."""
-    with appearing_whole(path) as temporary, _create(temporary) as file:
+    with appearing_whole(path, scratch) as temporary, _create(temporary) as file:
         about = stamp("dataset")
         file.attrs.update(about, versions=json.dumps(about.pop("versions")), settings=json.dumps(settings))
         file.attrs["failed_subjects"] = json.dumps(failed)
@@ -162,6 +169,12 @@ class Dataset:
             raise PadaError(f"{self.path}: the {side} trials are not finite; preprocess again")
         return trials
 
+    def training_outlines(self, keys: Iterable[FoldKey]) -> dict[FoldKey, tuple[tuple[int, int, int], np.ndarray]]:
+        """The shape and the labels of each fold's training trials."""
+        with self._open() as file:
+            groups = ((key, file[f"{_address(key)}/train"]) for key in keys)
+            return {key: (group["X"].shape, group["y"][()]) for key, group in groups}
+
     def test_digest(self, key: FoldKey) -> str | None:
         """Lets a run recognise its test trials without training ever holding them."""
         with self._open() as file:
@@ -179,11 +192,14 @@ class Dataset:
             return FoldSummary(
                 key,
                 TaskInfo(classes, float(task["sfreq"]), band, window, json.loads(task["notes"])),
+                [each["sha256"] for each in json.loads(fold.parent.parent.attrs["inputs"])],
+                list(fold.attrs["recorded_channels"]),
                 list(fold.attrs["channels"]),
+                fold["train/X"].shape[-1],
                 len(train),
                 len(test),
                 train + test,
-                {name: fold[name][()] for name in ("mean", "std", "cleaning")},
+                {name: fold[name][()] for name in ("montage", "cleaning", "mean", "std")},
                 Quality(**json.loads(quality.attrs["record"]), **{name: quality[name][()] for name in quality}),
             )
 
@@ -210,8 +226,8 @@ def _address(key: FoldKey) -> str:
 
 
 def _write_fold(group: h5py.Group, fold: Fold) -> None:
-    group.attrs["channels"] = fold.channels
-    group.update(mean=fold.mean, std=fold.std, cleaning=fold.cleaning)
+    group.attrs.update(channels=fold.channels, recorded_channels=fold.recorded_channels)
+    group.update(mean=fold.mean, std=fold.std, cleaning=fold.cleaning, montage=fold.montage)
     for side, trials in (("train", fold.train), ("test", fold.test)):
         group.create_group(side).update(X=trials.X, y=trials.y, ids=np.array(trials.ids, h5py.string_dtype()))
     record = asdict(fold.quality)

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from padacli import __version__
 from padacli.errors import PadaError
@@ -18,13 +18,16 @@ FORMAT_VERSION = 1
 
 _PACKAGES = ("numpy", "scipy", "mne", "python-picard", "torch", "numba", "pyriemann", "scikit-learn")
 
+# What to do about earlier work that differs: stop, replace just that, or make everything again.
+Existing = Literal["refuse", "refresh", "overwrite"]
+
 
 @contextmanager
-def appearing_whole(path: Path) -> Iterator[Path]:
-    """Yields a temporary name, which becomes `path` only if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{uuid.uuid4().hex}.partial")
+def appearing_whole(path: Path, scratch: Path | None = None) -> Iterator[Path]:
+    """Yields a temporary name, beside `path` or in `scratch`, which becomes `path` only if the block succeeds."""
+    temporary = (scratch or path.parent) / f".{uuid.uuid4().hex}.partial"
     try:
+        temporary.parent.mkdir(parents=True, exist_ok=True)
         yield temporary
         with temporary.open("rb+") as file:
             os.fsync(file.fileno())

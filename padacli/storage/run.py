@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -30,11 +31,16 @@ class ModelRecord:
     fold: int
     seed: int
     settings: dict[str, Any]  # by section; the same throughout a run
+    saw: str  # what the model saw of the tested subject
+    recorded_channels: list[str]
     channels: list[str]
-    classes: list[str]
+    classes: dict[str, list[str]]  # name → markers
     sfreq: float
     window: Sequence[float]
     n_samples: int
+    n_train: int
+    ica_components: int
+    ica_removed: int
     input_band: Sequence[float]
     dataset: str  # relative to the run
     train_digest: str
@@ -78,11 +84,23 @@ class Run:
         return Path(os.path.relpath(self.folder.resolve() / record.dataset))
 
     def save_model(self, record: ModelRecord, arrays: Mapping[str, Mapping[str, np.ndarray]]) -> None:
-        """`arrays` by group: weights, preprocessing and history."""
+        """`arrays` by group: weights, preprocessing, adapter and history."""
         flat = {
             f"{group}/{name}": np.asarray(array, order="C") for group in arrays for name, array in arrays[group].items()
         }
         self._write(record, flat)
+
+    def has_current(self, table: str) -> bool:
+        return (read_note(self.folder / table) or {}).get("models") == self.models_fingerprint()
+
+    def load_arrays(self, record: ModelRecord, only: str = "") -> dict[str, dict[str, np.ndarray]]:
+        arrays: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
+        with safe_open(self.model_path(record.fold_key, record.seed), "numpy") as file:
+            for address in file.offset_keys():
+                group, _, name = address.partition("/")
+                if only in ("", group):
+                    arrays[group][name] = file.get_tensor(address)
+        return arrays
 
     def replace_record(self, record: ModelRecord) -> None:
         self._write(record, load_file(self.model_path(record.fold_key, record.seed)))
@@ -99,11 +117,6 @@ class Run:
         content = save(flat, {"pada": json.dumps(stamp("model") | {"record": asdict(record)})})
         with appearing_whole(self.model_path(record.fold_key, record.seed)) as temporary:
             temporary.write_bytes(content)
-
-
-def load_arrays(path: Path, group: str) -> dict[str, np.ndarray]:
-    prefix = f"{group}/"
-    return {name.removeprefix(prefix): array for name, array in load_file(path).items() if name.startswith(prefix)}
 
 
 def find_runs(folders: Sequence[Path]) -> list[Run]:

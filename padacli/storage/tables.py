@@ -21,7 +21,6 @@ RUN_TABLES = SCORES, PREDICTIONS, CONFUSION, NOISE = (
 MODEL_COLUMNS = ("model", "subject", "task", "fold", "seed")
 SCORE_COLUMNS = (*MODEL_COLUMNS, "n_correct", "n_test", "accuracy", "balanced_accuracy", "kappa", "auc")
 NOISE_COLUMNS = (*SCORE_COLUMNS, "kind", "level", "repeat")
-PREDICTION_COLUMNS = (*MODEL_COLUMNS, "trial", "true", "predicted")  # then p_<class> for each class
 CONFUSION_COLUMNS = (*MODEL_COLUMNS, "true", "predicted", "count")
 STATS_COLUMNS = (
     *("task", "reference", "model", "n", "mean_diff", "ci_low", "ci_high"),
@@ -36,13 +35,31 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")  # the quote too, so tha
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Row], about: Mapping[str, Any]) -> None:
+    write_with_note(path, as_csv(columns, rows), about)
+
+
+def write_with_note(path: Path, text: str, about: Mapping[str, Any]) -> None:
+    # The table first: if only it gets written, the old note marks it as out of date.
+    write_text(path, text)
+    write_text(_note_path(path), json.dumps(stamp("table") | dict(about), indent=1) + "\n")
+
+
+def as_csv(columns: Sequence[str], rows: Iterable[Row]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(columns)
     writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
-    # The table first: if only it gets written, the old note marks it as out of date.
-    write_text(path, text.getvalue())
-    write_text(_note_path(path), json.dumps(stamp("table") | dict(about), indent=1) + "\n")
+    return text.getvalue()
+
+
+def write_predictions(path: Path, rows: Sequence[Row], about: Mapping[str, Any]) -> None:
+    write_table(path, list(dict.fromkeys(column for row in rows for column in row)), rows, about)
+
+
+def check_replaceable(path: Path, key: str, overwrite: bool) -> None:
+    """An earlier table whose note has `key` can be made again; anything else at `path` is the user's."""
+    if path.exists() and not overwrite and key not in (read_note(path) or {}):
+        raise PadaError(f"{path} exists and was not written by this command; choose another --out or pass --overwrite")
 
 
 def read_table(path: Path, columns: Sequence[str]) -> list[Row]:

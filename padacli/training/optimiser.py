@@ -1,14 +1,14 @@
-"""AdamW that keeps the weights of BiMap layers orthonormal."""
+"""AdamW that keeps the weights of `Orthonormal` layers orthonormal."""
 
 import torch
 from torch import nn
 
-from padacli.geometry.layers import BiMap, orthonormalise, tangent_part
+from padacli.geometry.layers import Orthonormal, orthonormalise, tangent_part
 
 
 class Optimiser:
     def __init__(self, module: nn.Module, weight_decay: float) -> None:
-        self.orthonormal = [layer.weight for layer in module.modules() if isinstance(layer, BiMap)]
+        self.orthonormal = [layer.weight for layer in module.modules() if isinstance(layer, Orthonormal)]
         # Decay only rescales an orthonormal weight, which the retraction undoes.
         self.adam = torch.optim.AdamW(module.parameters(), weight_decay=weight_decay, fused=True)
 

@@ -172,5 +172,5 @@ def test_names_stay_text_and_inside_the_run(pada):
 @pytest.mark.parametrize("arguments", [["--help"], ["stats"]])
 def test_light_commands_import_neither_torch_nor_mne(pada, runs, arguments):
     pada("evaluate")
-    check = f"import sys, padacli.cli as c; assert not (c.run({arguments}) or {{'torch', 'mne'}} & set(sys.modules))"
+    check = f"import sys, padacli.cli as c; assert not (c.call({arguments}) or {{'torch', 'mne'}} & set(sys.modules))"
     subprocess.run([sys.executable, "-c", check], check=True, capture_output=True)

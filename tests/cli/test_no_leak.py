@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from padacli.models.registry import MODELS
 from padacli.recordings.simulate import simulate_run, write_edf
 from tests.helpers import NAMES, fold, rows, simulated_edf
 
@@ -37,7 +36,7 @@ def test_changing_the_test_run_changes_nothing_that_was_fitted(pada):
     write_edf(Path("b/S1_run2.edf"), signals, NAMES, 160, other.cues)
     for name in ("a", "b"):
         pada("preprocess", name, f"{name}.h5", "--split", "run")
-        for model in MODELS:
+        for model in ("pada", "matt", "eegnet", "ts-lr", "fbcsp"):
             pada("train", f"{name}.h5", "--model", model, "--epochs", "4", "--out", f"runs-{name}/{model}")
     first, second = fold("a.h5"), fold("b.h5")
     assert first.ica_removed and first.test.X.std() < second.test.X.std() / 2
@@ -75,11 +74,11 @@ def test_true_labels_are_decoded_and_shuffled_ones_are_not(pada, dataset, model)
 
 
 def test_the_same_seed_gives_the_same_numbers_however_the_work_is_shared(pada, cohort):
-    pada("preprocess", cohort, "all.h5")
-    pada("train", "all.h5", "--epochs", "70", "--out", "together", "--jobs", "2")
+    pada("preprocess", cohort, "all.h5", "--window", "0,1")
+    pada("train", "all.h5", "--epochs", "340", "--out", "together", "--jobs", "2")
     for shard in (2, 1):
-        pada("preprocess", cohort, f"{shard}.h5", "--shard", f"{shard}/2")
-        pada("train", f"{shard}.h5", "--epochs", "70", "--out", "apart", "--jobs", "1")
+        pada("preprocess", cohort, f"{shard}.h5", "--shard", f"{shard}/2", "--window", "0,1")
+        pada("train", f"{shard}.h5", "--epochs", "340", "--out", "apart", "--jobs", "1")
     assert_identical(weights("together"), weights("apart"))
     pada("evaluate", "together", "apart")
     pada("noise-test", "together", "apart")

@@ -3,7 +3,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from padacli.geometry.eigensolver import eigh
+from padacli.geometry.spectra import LaneSpectrum
+
+
+def eigh(matrices):
+    spectrum = LaneSpectrum(matrices)
+    vectors = torch.from_numpy(spectrum.bases).permute(0, 3, 2, 1).flatten(0, 1)
+    return spectrum.values, vectors[: matrices[..., 0, 0].numel()].view(matrices.shape)
 
 
 def with_spectrum(values, count=40, seed=0):

@@ -12,15 +12,15 @@ def filtered(band, slope=0.0):
 
 
 def test_finds_a_filter_applied_before_the_data_came():
-    assert occupied_band(filtered((7, 26)), 250, (0.5, 45)) == pytest.approx((7, 28), abs=1.5)
+    assert occupied_band(filtered((7, 26)), 250, (0.5, 45)) == pytest.approx((7, 26), abs=2)
 
 
-@pytest.mark.parametrize("slope", [0, -1])
+@pytest.mark.parametrize("slope", [0, -1, -1.5])
 def test_natural_slope_and_a_strong_rhythm_are_not_taken_for_a_filter(slope):
     trials = filtered((0.5, 45), slope)
     trials += 3 * trials.std() * np.sin(2 * np.pi * 10 * np.arange(1000) / 250)
     low, high = occupied_band(trials, 250, (0.5, 45))
-    assert low < 2 and high > 35
+    assert low < 2 and high > 41
 
 
 @pytest.mark.parametrize(("hz", "gain"), [(3, 0), (8, 1), (20, 1), (30, 1), (34, 0), (50, 0)])

@@ -1,0 +1,57 @@
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from padacli.cli.options import (
+    Assignments,
+    Device,
+    Jobs,
+    Raw,
+    Scheduler,
+    Subjects,
+    Threads,
+    flag,
+    parse_names,
+    study_files,
+)
+from padacli.cli.output import exit_on_failures
+
+
+def run(
+    pipeline: Annotated[str, typer.Argument(metavar="PIPELINE", help="A study file or a shipped pipeline.")],
+    raw: Raw,
+    out: Annotated[Path, typer.Argument(metavar="OUT/", help="The study's folder.")],
+    events: Annotated[str | None, flag("preprocess.events", "NAME=MARKER,...")] = None,
+    models: Annotated[str | None, typer.Option(metavar="pada,eegnet", help="Instead of the pipeline's.")] = None,
+    epochs: Annotated[str | None, flag("train.epochs", "N")] = None,
+    seeds: Annotated[str | None, flag("train.seeds", "0,1,2")] = None,
+    assignments: Assignments = None,
+    subjects: Subjects = "",
+    device: Device = "auto",
+    jobs: Jobs = None,
+    threads: Threads = 1,
+    scheduler: Scheduler = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Redo even what is up to date.")] = False,
+) -> None:
+    """Run a whole study, from recordings to report. Only what has changed is redone.
+
+    \b
+    pada run ablation raw/ ablation/
+    pada run study.yaml raw/ out/ --models pada,eegnet,ts-lr --seeds 0,1,2
+    """
+    from padacli.batch import Batch
+    from padacli.pipeline import file_layer, merge, typed_layers
+
+    files = [file_layer(each) for each in study_files(pipeline, raw)]
+    flags = {"events": events, "models": models, "epochs": epochs, "seeds": seeds}
+    typed = typed_layers(assignments or (), flags, prefer=("train", "preprocess"))
+    merge([*files, *typed])  # mistakes in the call, before the slow imports
+
+    from padacli.study import plan_study, run_study
+
+    batch, say = Batch(jobs, threads, scheduler), partial(print, flush=True)
+    exit_on_failures(
+        run_study(plan_study(files, typed), raw, out, parse_names(subjects), overwrite, batch, device, say)
+    )

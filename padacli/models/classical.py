@@ -1,0 +1,175 @@
+"""Classical decoders, from pyRiemann and scikit-learn. Each ends in plain arrays, so none is ever pickled."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from pyriemann.geometry.distance import distance_riemann
+from pyriemann.geometry.mean import mean_riemann
+from pyriemann.geometry.tangentspace import tangent_space
+from pyriemann.spatialfilters import CSP
+from scipy import signal
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.feature_selection import mutual_info_classif
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.svm import SVC
+
+from padacli.errors import PadaError
+from padacli.models.input_filter import filter_bank
+from padacli.models.network import Estimator
+
+SHRINKAGE = 0.01
+
+
+def covariances(trials: np.ndarray) -> np.ndarray:
+    """(..., channels, samples) → shrunk toward each trace, so that ranks lost to cleaning do no harm."""
+    centred = trials - trials.mean(-1, keepdims=True, dtype=np.float64)
+    matrices = centred @ centred.swapaxes(-1, -2) / trials.shape[-1]
+    power = np.trace(matrices, axis1=-2, axis2=-1)[..., None, None] / trials.shape[-2]
+    return (1 - SHRINKAGE) * matrices + (SHRINKAGE * power + 1e-20) * np.eye(trials.shape[-2])
+
+
+def linear_arrays(weight: np.ndarray, bias: np.ndarray) -> dict[str, np.ndarray]:
+    """With two classes scikit-learn keeps one row, the log-odds of the second."""
+    missing = int(len(weight) == 1)
+    return {"weight": np.pad(weight, ((missing, 0), (0, 0))), "bias": np.pad(bias, (missing, 0))}
+
+
+def shrunk_lda(features: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+    if np.bincount(labels).min() < 3:
+        raise PadaError("discriminant analysis needs 3 training trials per class; use ts-lr or mdm")
+    if features.shape[1] > len(features):  # the discriminant lies in the span of the trials
+        basis = np.linalg.svd(features, full_matrices=False)[2]
+        fitted = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.5).fit(features @ basis.T, labels)
+        return linear_arrays(fitted.coef_ @ basis, fitted.intercept_)
+    fitted = LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto").fit(features, labels)
+    return linear_arrays(fitted.coef_, fitted.intercept_)
+
+
+class MinimumDistance(Estimator):
+    """The nearest Riemannian class mean."""
+
+    def fit(self, trials: np.ndarray, labels: np.ndarray) -> None:
+        matrices = covariances(trials)
+        self.arrays = {"means": np.stack([_mean(matrices[labels == label]) for label in range(self.shape.n_classes)])}
+
+    def features(self, trials: np.ndarray) -> np.ndarray:
+        matrices = covariances(trials)
+        return np.stack([distance_riemann(matrices, mean, squared=True) for mean in self.arrays["means"]], axis=1)
+
+    def logits(self, trials: np.ndarray) -> np.ndarray:
+        return -self.features(trials)
+
+
+class TangentRegression(Estimator):
+    """The tangent space at the Riemannian mean, then logistic regression."""
+
+    def fit(self, trials: np.ndarray, labels: np.ndarray) -> None:
+        self.arrays["reference"] = _mean(self._matrices(trials))
+        self.arrays |= self._classifier(self.features(trials), labels)
+
+    def features(self, trials: np.ndarray) -> np.ndarray:
+        return tangent_space(self._matrices(trials), self.arrays["reference"])
+
+    def _matrices(self, trials: np.ndarray) -> np.ndarray:
+        return covariances(trials)
+
+    def _classifier(self, features: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+        fitted = LogisticRegression(max_iter=1000).fit(features, labels)
+        return linear_arrays(fitted.coef_, fitted.intercept_)
+
+
+class TangentDiscriminant(TangentRegression):
+    def _classifier(self, features: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+        return shrunk_lda(features, labels)
+
+
+class AugmentedCovariance(TangentRegression):
+    """Covariances of time-delayed copies, tangent space, linear SVM (Carrara and Papadopoulo).
+
+    The number of copies, their lag and the SVM's penalty are cross-validated on the training trials.
+    """
+
+    _ORDERS, _LAGS, _PENALTIES = (2, 4, 8), (0.008, 0.024), (0.1, 1.0)  # lags in seconds
+    _LARGEST_MATRIX = 128
+
+    def fit(self, trials: np.ndarray, labels: np.ndarray) -> None:
+        orders = [order for order in self._ORDERS if order * self.shape.n_channels <= self._LARGEST_MATRIX] or [1]
+        lags = sorted({max(1, round(lag * self.shape.sfreq)) for lag in self._LAGS})
+        delays = [(order, lag) for order in orders for lag in lags if 2 * order * lag < self.shape.n_samples]
+        candidates = []
+        for order, lag in delays or [(1, 1)]:
+            self.arrays = {"delays": np.arange(order) * lag}
+            self.arrays["reference"] = _mean(self._matrices(trials))
+            features = self.features(trials)
+            for penalty in self._PENALTIES:
+                svm = OneVsRestClassifier(SVC(kernel="linear", C=penalty))
+                candidates.append((_cross_validated(svm, features, labels), self.arrays, svm))
+        _, self.arrays, svm = max(candidates, key=lambda candidate: candidate[0])
+        machines = svm.fit(self.features(trials), labels).estimators_
+        self.arrays |= linear_arrays(
+            np.vstack([m.coef_ for m in machines]), np.hstack([m.intercept_ for m in machines])
+        )
+
+    def _matrices(self, trials: np.ndarray) -> np.ndarray:
+        delays = self.arrays["delays"]
+        length = trials.shape[-1] - delays[-1]
+        return np.stack([covariances(np.vstack([trial[:, at : at + length] for at in delays])) for trial in trials])
+
+
+class CommonSpatialPatterns(Estimator):
+    """Log-variance after six spatial filters, then discriminant analysis."""
+
+    _FILTERS = 6
+
+    def fit(self, trials: np.ndarray, labels: np.ndarray) -> None:
+        banded = self._banded(trials)
+        self.arrays["filters"] = np.stack([CSP(self._FILTERS).fit(each, labels).filters_ for each in banded])
+        features = self._log_variances(banded)
+        kept = self._select(features, labels)
+        self.arrays |= {"kept": kept} | shrunk_lda(features[:, kept], labels)
+
+    def features(self, trials: np.ndarray) -> np.ndarray:
+        return self._log_variances(self._banded(trials))[:, self.arrays["kept"]]
+
+    def _banded(self, trials: np.ndarray) -> np.ndarray:
+        """Covariances: (bands, trials, channels, channels)."""
+        return covariances(trials)[None]
+
+    def _select(self, features: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        return np.arange(features.shape[1])
+
+    def _log_variances(self, banded: np.ndarray) -> np.ndarray:
+        filters = self.arrays["filters"][:, None]
+        return np.hstack(list(np.log((filters @ banded * filters).sum(-1))))
+
+
+class FilterBankPatterns(CommonSpatialPatterns):
+    """The same in bands of 4 Hz, keeping the features with the most mutual information (Ang et al.)."""
+
+    _FILTERS, _KEPT_PER_CLASS = 4, 4
+
+    def _banded(self, trials: np.ndarray) -> np.ndarray:
+        banks = (
+            signal.butter(4, band, "bandpass", fs=self.shape.sfreq, output="sos")
+            for band in filter_bank(self.shape.band)
+        )
+        return np.stack([covariances(signal.sosfiltfilt(bank, trials, padlen=trials.shape[-1] // 4)) for bank in banks])
+
+    def _select(self, features: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        if np.bincount(labels).min() < 2:
+            return super()._select(features, labels)
+        information = mutual_info_classif(features, labels, random_state=0)
+        return np.sort(np.argsort(-information, kind="stable")[: self._KEPT_PER_CLASS * self.shape.n_classes])
+
+
+def _mean(matrices: np.ndarray) -> np.ndarray:
+    with warnings.catch_warnings(action="ignore"):  # a mean that is a little short of converged serves as well
+        return mean_riemann(matrices, tol=1e-5)
+
+
+def _cross_validated(classifier: Any, features: np.ndarray, labels: np.ndarray) -> float:
+    folds = min(5, np.bincount(labels).min())
+    return cross_val_score(classifier, features, labels, cv=StratifiedKFold(folds)).mean() if folds > 1 else 0.0

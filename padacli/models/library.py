@@ -1,0 +1,38 @@
+"""Networks from braindecode, which is imported only when one is asked for."""
+
+import warnings
+from typing import Any
+
+from torch import nn
+
+from padacli.errors import PadaError, first_line
+from padacli.models.input_filter import filter_bank
+from padacli.models.network import InputShape
+
+
+def import_braindecode() -> Any:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            from braindecode import models
+    except (ImportError, OSError) as error:  # torchaudio raises OSError beside a torch that it was not built for
+        raise PadaError(
+            f"this model comes from braindecode, which does not load ({first_line(error)}).\n"
+            "Run: pip install braindecode (beside a CPU-only torch, first take torchaudio from the same index as torch)"
+        ) from None
+    warnings.filterwarnings("ignore", "Using padding='same' with even kernel")  # a remark on speed, to its authors
+    return models
+
+
+def library_network(name: str, shape: InputShape, **options: Any) -> nn.Module:
+    build = getattr(import_braindecode(), name)
+    if name == "FBCNet":
+        options["n_bands"] = filter_bank(shape.band)
+    sizes = {"n_chans": shape.n_channels, "n_times": shape.n_samples, "n_outputs": shape.n_classes}
+    try:
+        with warnings.catch_warnings(action="ignore"):  # they announce shrinking their kernels for short trials
+            return build(**sizes, sfreq=shape.sfreq, **options)
+    except (ValueError, RuntimeError, ZeroDivisionError) as error:
+        raise PadaError(
+            f"{name} does not take trials of {shape.n_channels} channels and {shape.n_samples} samples "
+            f"({first_line(error)}); try a longer --window"
+        ) from None

@@ -1,0 +1,38 @@
+"""Where the electrodes of the 10-05 system lie."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import mne
+import numpy as np
+from scipy.interpolate import RBFInterpolator
+
+STEP = np.pi / 8  # between neighbours of the 10-10 system, such as Cz and C1
+
+
+@cache
+def places() -> dict[str, np.ndarray]:
+    """Seen from above, x to the right and y to the nose. The distance from Cz is the angle from it in radians."""
+    found = {}
+    for name, (x, y, z) in mne.channels.make_standard_montage("spherical_1005").get_positions()["ch_pos"].items():
+        azimuth = np.arctan2(y, x)
+        found[name] = np.arctan2(np.hypot(x, y), z) * np.array([np.cos(azimuth), np.sin(azimuth)])
+    return found
+
+
+def placed(channels: Sequence[str]) -> tuple[list[int], np.ndarray]:
+    """The indices of the channels whose places are known, and those places."""
+    known = [index for index, name in enumerate(channels) if name in places()]
+    return known, np.reshape([places()[channels[index]] for index in known], (-1, 2))
+
+
+def distances_to(sites: Sequence[str], channels: Sequence[str]) -> np.ndarray:
+    """From each channel to the nearest of `sites`; infinite where its place is unknown."""
+    (known, at), distances = placed(channels), np.full(len(channels), np.inf)
+    distances[known] = np.linalg.norm(at[:, None] - placed(sites)[1], axis=-1).min(1)
+    return distances
+
+
+def interpolation(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """(targets, sources) weights that carry a scalp field from one set of places to another."""
+    return RBFInterpolator(sources, np.eye(len(sources)), kernel="linear", smoothing=1e-9)(targets)
