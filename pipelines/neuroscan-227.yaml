@@ -15,5 +15,3 @@ preprocess:
   # The paper does not give its window either.
   window: [0, 3]
   train_trials: 12
-train:
-  batch_size: 16

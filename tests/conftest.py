@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from padacli import cli
+from padacli.batch import limited_threads
 from padacli.recordings.simulate import write_cohort
 from tests.helpers import REAL_DATA
 
@@ -38,13 +39,21 @@ def pada():
 
 
 @pytest.fixture(autouse=True)
+def one_thread():
+    """As the commands run; threads that wait for each other crawl on a busy machine."""
+    with limited_threads(1):
+        yield
+
+
+@pytest.fixture(autouse=True)
 def empty_folder_and_no_network(tmp_path, monkeypatch):
-    def refuse(*arguments, **options):
-        raise AssertionError("a test tried to use the network")
+    def only_loopback(host, *arguments, look_up=socket.getaddrinfo, **options):
+        assert host == "127.0.0.1", "a test tried to use the network"
+        return look_up(host, *arguments, **options)
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PADA_DEBUG", raising=False)
-    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ import pytest
 
 from padacli.cli import call
 from padacli.recordings.simulate import write_edf
+from tests.evaluation.test_outside_tables import TABLES
 from tests.helpers import write_npz
 from tests.writers import write_cnt, write_gdf, write_xdf
 
@@ -45,9 +46,9 @@ def mutated(content, rng, within=None):
     return bytes(content)
 
 
-def outcome(*options):
+def outcome(*options, command=("preprocess", "raw", "out.h5", "--overwrite", "--jobs", "1")):
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()) as err:
-        status = call(["preprocess", "raw", "out.h5", "--overwrite", "--jobs", "1", *options])
+        status = call([*command, *options])
     errors = [line for line in err.getvalue().splitlines() if not line.startswith("warning:")]
     assert "PADA_DEBUG" not in err.getvalue() and bool(errors) == bool(status) and len(errors) <= 3, err.getvalue()
     return status
@@ -110,3 +111,12 @@ def test_mistyped_options(option):
     (name, value), rng = option.split(), random.Random(0)
     typed = [mutated(value.encode(), rng).decode(errors="ignore").replace("\0", "") for _ in range(ROUNDS // 2)]
     assert outcome(name, value) == 0 and {outcome(name, each) for each in typed} - {0}
+
+
+@pytest.mark.parametrize("layout", ["german", "long", "moabb", "as in a paper"])
+def test_damaged_score_tables(layout):
+    statuses, rng = set(), random.Random(0)
+    for _ in range(ROUNDS):
+        Path("in.csv").write_bytes(mutated(TABLES[layout].encode(), rng))
+        statuses.add(outcome(command=("stats", "in.csv")))
+    assert statuses > {0}

@@ -24,6 +24,8 @@ from padacli.cli import (
 )
 from padacli.errors import PadaError, describe
 
+_INTERRUPTED = 130
+
 app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -73,7 +75,9 @@ def call(arguments: list[str]) -> int:
     handler.setFormatter(logging.Formatter("warning: %(message)s"))
     logger.handlers, logger.propagate = [handler], False
     try:
-        return app(arguments, prog_name="pada", standalone_mode=False) or 0
+        if (status := app(arguments, prog_name="pada", standalone_mode=False) or 0) != _INTERRUPTED:
+            return status
+        message = "interrupted; finished work is kept, so repeat the command to resume"
     except typer.TyperException as error:  # the parser's own
         message, status = (
             f"{getattr(error, 'format_message', error.__str__)()} See `pada {_command(arguments)}--help`.",

@@ -129,7 +129,7 @@ def _as_fractions(cells: list[_Cell], metric: str) -> list[Decimal]:
         if not found or not re.search("[0-9]", found[1].lower().partition("e")[0]):
             raise PadaError(f"{cell.row.where}: '{text[:40]}' under {cell.row.titles[cell.column]} is not a score")
         numbers.append(Decimal(found[1].replace(",", ".")))
-        marked |= bool(found[2]) or "%" in cell.column
+        marked |= bool(found[2])
     percent = marked or max(numbers) > 1
     for cell, number in zip(cells, numbers, strict=True):
         if number > 100 or number < (0 if metric != "kappa" else -100 if percent else -1):

@@ -99,6 +99,8 @@ def _apply(run: Run, function: Callable[[TrainedModel, Trials, Trials], Result],
 def _untrained(run: Run, records: Sequence[ModelRecord]) -> list[Failure]:
     """What the calls that made the run asked for, and no model answers."""
     folds: dict[str, list[FoldKey]] = {}
+    sharded: dict[str, None] = {}
+    accounted = {record.subject for record in records}
     wanted: dict[tuple[FoldKey, int], None] = {}
     calls = {(each.dataset, tuple(each.subjects_wanted), tuple(each.seeds_wanted)): each for each in records}
     for (link, subjects, seeds), record in calls.items():
@@ -106,11 +108,15 @@ def _untrained(run: Run, records: Sequence[ModelRecord]) -> list[Failure]:
             raise PadaError(
                 f"{run.folder}: its dataset {path} is gone; if it has moved, repeat `pada train` with the new path"
             )
+        dataset = Dataset(path)
         if link not in folds:
-            folds[link] = Dataset(path).fold_keys()
+            folds[link] = dataset.fold_keys()
+        sharded |= {name: None for name in dataset.other_shards_subjects if not subjects}
+        accounted |= {*dataset.failed_subjects, *(key.subject for key in folds[link])}
         wanted |= {
             (key, seed): None for key in folds[link] if not subjects or key.subject in subjects for seed in seeds
         }
     present = {(record.fold_key, record.seed) for record in records}
     absent = dict.fromkeys(str(key) for key, seed in wanted if (key, seed) not in present)
+    absent |= {name: None for name in sharded if name not in accounted}
     return [Failure(name, f"not trained in {run.folder}; repeat `pada train` to complete it") for name in absent]

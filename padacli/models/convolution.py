@@ -17,13 +17,13 @@ def convolve(signals: Tensor, offsets: Tensor, filters: Tensor, padding: int, se
     """`conv1d(signals − offsets, filters, padding=padding)`, its start cut into segments of `length` samples.
 
     signals (..., trials, channels, samples), offsets (..., channels) and filters (..., maps, channels, taps)
-    give (..., trials, segments, maps, length). `...` is a model axis or nothing; padding < taps.
+    give (..., trials, segments, maps, length). `...` is a model axis or nothing; padding < taps. Offsets get no gradient.
     """
     if signals.ndim == 3:
         return convolve(signals[None], offsets[None], filters[None], padding, segments, length)[0]
     if signals.is_cpu and signals.dtype == torch.float32:
         return _Convolve.apply(signals, offsets, filters, padding, segments, length)
-    side_by_side = (signals - offsets[:, None, :, None]).transpose(0, 1).flatten(1, 2)
+    side_by_side = (signals - offsets.detach()[:, None, :, None]).transpose(0, 1).flatten(1, 2)
     out = functional.conv1d(side_by_side, filters.flatten(0, 1), padding=padding, groups=len(filters))
     return out[..., : segments * length].reshape(len(out), *filters.shape[:2], segments, length).permute(1, 0, 3, 2, 4)
 
@@ -43,13 +43,12 @@ class _Convolve(torch.autograd.Function):
         models, maps, channels, taps = filters.shape
         of_filters = np.zeros((models, maps + -maps % _MAPS, channels, taps + taps % 2), np.float32)
         _correlate(signals[:, :, None], offsets, grad, ctx.padding, of_filters)
-        of_signals = of_offsets = None
-        if any(ctx.needs_input_grad[:2]):
+        of_signals = None
+        if ctx.needs_input_grad[0]:
             reverse = np.ascontiguousarray(filters.swapaxes(1, 2)[..., ::-1])
             no_offsets = np.zeros((models, maps), np.float32)
-            of_signals = _filtered(grad, no_offsets, reverse, taps - 1 - ctx.padding, 1, signals.shape[-1])[:, :, 0]
-            of_offsets = -of_signals.sum(-1).sum(1)
-        return of_signals, of_offsets, torch.from_numpy(of_filters[:, :maps, :, :taps]), None, None, None
+            of_signals = _filtered(grad, no_offsets, reverse, taps - 1 - ctx.padding, 1, signals.shape[-1]).squeeze(2)
+        return of_signals, None, torch.from_numpy(of_filters[:, :maps, :, :taps]), None, None, None
 
 
 def _array(tensor: Tensor) -> np.ndarray:

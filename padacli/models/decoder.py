@@ -27,7 +27,8 @@ class Decoder:
         if isinstance(self.model, Estimator):
             scores = torch.from_numpy(self.model.logits(prepared))
         else:
-            scores = logits(self.model, torch.from_numpy(prepared))
+            with torch.inference_mode():
+                scores = logits(self.model, torch.from_numpy(prepared))
         result = scores.double().softmax(-1).numpy()
         if not np.isfinite(result).all():
             raise PadaError("the model's output is not finite; check the trials for extreme values")

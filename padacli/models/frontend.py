@@ -73,8 +73,8 @@ class FrontEnd(nn.Module):
             variance = self.spatial_variance((self.spatial @ covariance * self.spatial).sum(-1).clamp_min(0))
         filters = self.temporal * (self.spatial_gain * (variance + _EPSILON).rsqrt())[..., None, :, None]
         if self.projects_first:
-            trials = self.spatial.unsqueeze(-3).expand(*trials.shape[:-2], -1, -1) @ trials
-            mean = (self.spatial * mean.unsqueeze(-2)).sum(-1)
+            trials = convolve(trials, mean, self.spatial.unsqueeze(-1), 0, 1, trials.shape[-1]).squeeze(-3)
+            mean = torch.zeros_like(variance)
         else:
             filters = self.spatial.mT.unsqueeze(-3) @ filters
         return convolve(trials, mean, filters, self.padding, self.n_segments, self.segment_length)

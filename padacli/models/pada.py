@@ -42,11 +42,13 @@ class Pada(Stackable):
         projected = [self.direct(matrices)]
         if self.settings.stream2:
             projected.append(self.probe(expm(self._perturb(logs)) if self.training else matrices))
-        values, *queries_and_keys = logm(torch.cat(projected, -5)).unbind(-5)
+        heads = logm(torch.cat(projected, -5))
+        values = heads.select(-5, 0)
         if self.settings.stream1:
-            weights = attention_map(*queries_and_keys[:2])
+            queries, keys = heads.narrow(-5, 1, heads.shape[-5] - 1).unflatten(-5, (-1, 2)).unbind(-5)
+            weights, *probed = attention_map(queries, keys).unbind(-4)
             if self.settings.stream2:
-                weights = weights - self._lambda() * attention_map(*queries_and_keys[2:])
+                weights = weights - self._lambda() * probed[0]
             values = self.attend(weights, values)
         features, kept = tangent_features(values), 1 - self.settings.dropout
         if self.training and self.settings.sepm:

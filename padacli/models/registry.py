@@ -58,7 +58,7 @@ _GENTLE = replace(_CONVOLUTIONAL, learning_rate=1e-3)
 MODELS = {
     "pada": Model(
         lambda shape, settings: Pada(shape, settings.pada),
-        Recipe(500, 32, 6e-4, weight_decay=0.05, label_smoothing=0.1, anneal=True, restart_period=30),
+        Recipe(500, 256, 6e-4, weight_decay=0.05, label_smoothing=0.1, anneal=True, restart_period=30),
         section="pada",
         stackable=True,
     ),

@@ -87,8 +87,9 @@ def preprocess_cohort(
                 logger.warning(f"{job.subject}: {warning}")
     changed = bool(sources) and {name: keys[name] for name in sources} != kept
     if changed:
+        elsewhere = [name for name in select_subjects(found, subjects) if name not in cohort]
         stored = settings.model_dump(mode="json") | {"manifest": settings.manifest and settings.manifest.name}
-        dataset.join_parts(out, parts, sources, stored, [failure.name for failure in failures])
+        dataset.join_parts(out, parts, sources, stored, [failure.name for failure in failures], elsewhere)
     if parts.exists():
         for part in parts.iterdir():
             part.unlink()

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from padacli.batch import Batch, Failure
+from padacli.batch import Batch, Failure, limited_threads
 from padacli.errors import PadaError
 from padacli.evaluation.comparison import cautions, compare, find_reference
 from padacli.evaluation.entrants import Question, read_entrants
@@ -63,7 +63,7 @@ def write_report(runs: Sequence[Run], out: Path, reference: str | None, overwrit
             [each for each in results if each.accuracies(task)],
             [row for row in compared if row["task"] == task],
         )
-        with house_style():
+        with house_style(), limited_threads(batch.threads):
             figures = [*score_figures(own, task), *model_figures(own[0], task)]
         prefix = f"{number}-{re.sub(r'[^A-Za-z0-9-]+', '_', task)[:60]}"
         tasks.append(

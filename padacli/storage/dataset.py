@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -122,13 +123,18 @@ def write_part(
 
 
 def join_parts(
-    path: Path, scratch: Path, sources: Mapping[str, Path], settings: Mapping[str, Any], failed: list[str]
+    path: Path,
+    scratch: Path,
+    sources: Mapping[str, Path],
+    settings: Mapping[str, Any],
+    failed: list[str],
+    elsewhere: list[str],
 ) -> None:
     """The dataset, from the file that holds each subject: a part, or the dataset being replaced."""
     with appearing_whole(path, scratch) as temporary, _create(temporary) as file:
         about = stamp("dataset")
         file.attrs.update(about, versions=json.dumps(about.pop("versions")), settings=json.dumps(settings))
-        file.attrs["failed_subjects"] = json.dumps(failed)
+        file.attrs.update(failed_subjects=json.dumps(failed), other_shards_subjects=json.dumps(elsewhere))
         for subject, source in sources.items():
             with h5py.File(source, "r", locking=False) as part:
                 part.copy(_link(subject), file)
@@ -145,6 +151,7 @@ class Dataset:
             check_stamp(path, file.attrs, "dataset")
             self.settings: dict[str, Any] = json.loads(file.attrs["settings"])
             self.failed_subjects: list[str] = json.loads(file.attrs["failed_subjects"])
+            self.other_shards_subjects: list[str] = json.loads(file.attrs["other_shards_subjects"])
 
     def subject_keys(self) -> dict[str, str]:
         with self._open() as file:
@@ -212,8 +219,15 @@ class Dataset:
             raise PadaError(f"{self.path}: not a readable pada dataset ({first_line(error)})") from error
 
 
-def _create(path: Path) -> h5py.File:
-    return h5py.File(path, "w", locking=False, track_order=True)
+@contextmanager
+def _create(path: Path) -> Iterator[h5py.File]:
+    try:
+        with h5py.File(path, "w", locking=False, track_order=True) as file:
+            yield file
+    except RuntimeError as error:  # how h5py reports a full disk when copying or closing
+        if found := re.search(r"errno = ([0-9]+)", str(error)):
+            raise OSError(int(found[1]), first_line(error)) from error
+        raise
 
 
 def _link(name: str) -> str:

@@ -18,7 +18,7 @@ def test_outputs_and_gradients_equal_torch(channels, maps, taps, samples, segmen
     for kind in (torch.float32, torch.float64):  # float64 takes torch's own convolution
         inputs = [each.to(kind, copy=True).requires_grad_() for each in (signals, offsets, filters)]
         out = convolve(*inputs, taps // 2, segments, length)
-        results.append([each.float() for each in (out, *torch.autograd.grad((out * weights).sum(), inputs))])
+        results.append([each.float() for each in (out, *torch.autograd.grad((out * weights).sum(), inputs[::2]))])
     torch.testing.assert_close(*results, rtol=1e-4, atol=1e-3)
     plain = torch.conv1d(signals[1] - offsets[1, :, None], filters[1], padding=taps // 2)
     torch.testing.assert_close(

@@ -58,7 +58,7 @@ def test_early_stopping_returns_the_epoch_of_lowest_validation_loss():
 
 def test_default_recipe_is_the_papers():
     recipe = find_recipe(Settings().train)
-    assert recipe == Recipe(500, 32, 6e-4, weight_decay=0.05, label_smoothing=0.1, anneal=True, restart_period=30)
+    assert recipe == Recipe(500, 256, 6e-4, weight_decay=0.05, label_smoothing=0.1, anneal=True, restart_period=30)
     optimiser = torch.optim.SGD([torch.zeros(1)], 6e-4)
     schedule = torch.optim.lr_scheduler.CosineAnnealingWarmRestarts(optimiser, 30)
     for epoch in range(70):

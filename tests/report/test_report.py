@@ -1,0 +1,61 @@
+import base64
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+
+from tests.helpers import rows, simulated_edf
+
+FIGURES = "differences noise-curves noise-violins confusion training features ersp patterns attention".split()
+
+
+def test_a_whole_report_that_stands_alone_and_keeps_names_as_text(pada):
+    names = ["<b>x</b>", "=1+1", "a_b% $x$"]
+    for number in range(3):
+        simulated_edf(f"raw/{number}.edf", number, 16)
+    Path("who.csv").write_text("path,subject\n" + "".join(f"{n}.edf,{name}\n" for n, name in enumerate(names)))
+    pada("preprocess", "raw", "data.h5", "--set", "manifest=who.csv", "--band", "4,38", "--sfreq", "100")
+    pada("train", "data.h5", "--epochs", "4")
+    for run, model in (("_<i>&$a$", "matt"), ("matt", "matt"), ("ts-lr", "ts-lr")):
+        pada("train", "data.h5", "--model", model, "--epochs", "2", "--out", f"runs/{run}")
+    pada("noise-test", "--repeats", "1")
+    pada("report")
+
+    page = Path("report.html").read_text("utf-8")
+    sources = re.findall(r'(?:src|href)="([^"]*)"', page)
+    assert (
+        all(each.startswith(("#", "data:image/svg+xml")) for each in sources)
+        and "<b>x" not in page
+        and "<i>" not in page
+    )
+    embedded = [base64.b64decode(each.partition(",")[2]) for each in sources if each.startswith("data:")]
+    assert embedded == [Path(f"report-figures/1-left_hand-right_hand-{name}.svg").read_bytes() for name in FIGURES]
+    drawn = {
+        name: " ".join(ElementTree.fromstring(svg).itertext()) for name, svg in zip(FIGURES, embedded, strict=True)
+    }
+    assert all(name in drawn["features"] for name in names) and "_<i>&$a$" in drawn["noise-curves"]
+
+    mean = np.mean([float(row["accuracy"]) for row in rows("runs/ts-lr/scores.csv")])
+    assert f'<td>ts-lr<td class="n">3<td class="n">{100 * mean:.1f}' in page
+    assert all(text in page for text in ("band-passed at 4-38 Hz", "AdamW for 4 epochs", "out of reach", "ERP at Cz"))
+    Path("report.html").write_text("mine")
+    assert "--overwrite" in pada("report", status=1).err
+
+
+def test_spatial_patterns_show_a_planted_source():
+    import torch
+
+    from padacli.config import Settings
+    from padacli.models.decoder import Decoder
+    from padacli.models.introspection import spatial_patterns
+    from padacli.models.network import InputShape
+
+    rng, source, nuisance = np.random.default_rng(0), np.array([1.0, 0]), np.array([1.0, 1])
+    trials = source[:, None] * rng.standard_normal((20, 1, 500)) + nuisance[:, None] * rng.standard_normal((20, 1, 500))
+    decoder = Decoder(InputShape(2, 500, 2), Settings())
+    with torch.no_grad():
+        decoder.model.front_end.spatial[7] = torch.tensor([1.0, -1])  # cancels the nuisance
+        decoder.model.front_end.spatial_gain[7] = 9
+    pattern = spatial_patterns(decoder, trials.astype(np.float32))[0]
+    np.testing.assert_allclose(pattern / pattern[0], source, atol=0.05)
