@@ -47,3 +47,7 @@ def describe(error: Exception) -> str:
     if os.environ.get("PADA_DEBUG"):
         raise error
     return f"unexpected {type(error).__name__}: {first_line(error)} (set PADA_DEBUG=1 for the traceback)"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

@@ -1,6 +1,7 @@
 """Ordering and matching the names of subjects, sessions and runs."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from padacli.errors import UsageError, listing
@@ -29,3 +30,13 @@ def select_subjects(names: Iterable[str], wanted: Sequence[str], shard: tuple[in
         raise UsageError(f"no subject {listing(absent)}; there are {listing(names)}")
     chosen = {name for typed in wanted for name in matching(typed, names)} or set(names)
     return [name for name in names if name in chosen][shard[0] - 1 :: shard[1]]
+
+
+class Spellings:
+    """Gives each name the spelling that it first came in, whatever its letter case or Unicode form."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, str] = {}
+
+    def __call__(self, name: str) -> str:
+        return self._first.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)

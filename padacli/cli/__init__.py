@@ -1,5 +1,6 @@
 """The `pada` command. Each subcommand imports its library when it runs, so that `--help` stays quick."""
 
+import io
 import logging
 import sys
 from typing import Annotated
@@ -90,6 +91,8 @@ def call(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(call(sys.argv[1:]))
 
 

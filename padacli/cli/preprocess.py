@@ -20,7 +20,7 @@ from padacli.cli.options import (
     study_files,
 )
 from padacli.cli.output import exit_on_failures, print_table
-from padacli.errors import listing
+from padacli.errors import counted, listing
 
 
 def preprocess(
@@ -134,6 +134,6 @@ def _print_dataset(path: Path, split: str) -> None:
         print(f"{'All subjects' if set(names) == everyone else listing(dict.fromkeys(names), most=6)}: {remark}")
     folds = f", first of {n_folds} folds shown" if (n_folds := max(key.fold for key in keys) + 1) > 1 else ""
     print(
-        f"Wrote {path}: {len(everyone)} subjects, {task.band[0]:g}-{task.band[1]:g} Hz at {task.sfreq:g} Hz, "
-        f"{split} split{folds}."
+        f"Wrote {path}: {counted(len(everyone), 'subject')}, {task.band[0]:g}-{task.band[1]:g} Hz "
+        f"at {task.sfreq:g} Hz, {split} split{folds}."
     )

@@ -16,7 +16,9 @@ logger = logging.getLogger(__name__)
 def compare(entrants: Sequence[Entrant], reference: str | None = None, all_pairs: bool = False) -> list[Row]:
     """Differences are reference minus model. Corrections run over the comparisons of one task."""
     if len(entrants) < 2:
-        raise PadaError(f"only {entrants[0].path} to compare; train a second model, as with --model ts-lr")
+        raise PadaError(
+            f"only {entrants[0].name} ({entrants[0].path}) has scores; add a second run, or a table of scores"
+        )
     base = find_reference(entrants, reference)
     others = [each for each in entrants if each is not base]
     pairs = list(combinations([base, *others], 2)) if all_pairs else [(base, each) for each in others]

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from padacli.errors import PadaError, listing
+from padacli.names import Spellings
 from padacli.text_tables import Row, read_table
 
 _SUBJECT = ("subject", "subject_id", "subjects", "subj", "sub", "participant", "participant_id", "id")
@@ -66,13 +67,15 @@ def read_outside_table(path: Path, metric: str, kind: str, level: float | None) 
     columns = rows[0].cells
     task = _first(_TASK, columns)
     by_group: dict[tuple[str, str], dict[tuple[str, ...], _Cell]] = defaultdict(dict)
+    models, subjects, tasks = Spellings(), Spellings(), Spellings()
     for cell in _cells(path, rows, metric):
+        cell = replace(cell, model=models(cell.model), subject=subjects(cell.subject))
         if cell.row.cells[cell.column].lower() in _ABSENT or _SUMMARY.fullmatch(cell.subject):
             continue
         if not (cell.model and cell.subject and (not task or cell.row.cells[task])):
             raise PadaError(f"{cell.row.where}: a score without its subject, model or task; fill them in on every row")
         identity = (cell.subject, *(cell.row.cells.get(column, "") for column in (*_REPEATS, "kind")))
-        if by_group[cell.model, cell.row.cells[task] if task else ""].setdefault(identity, cell) is not cell:
+        if by_group[cell.model, tasks(cell.row.cells[task]) if task else ""].setdefault(identity, cell) is not cell:
             raise PadaError(
                 f"{cell.row.where}: a second score for {cell.subject} and {cell.model}; "
                 "remove it, or tell them apart in a session or fold column"
@@ -110,6 +113,7 @@ def _cells(path: Path, rows: list[Row], metric: str) -> list[_Cell]:
         if column not in (subject, model, *_TASK, *_REPEATS, *_NOT_MODELS, "kind", "level")
         and not re.match(r"unnamed:|kappa$", column)
         and not _SUMMARY.fullmatch(titles[column])
+        and any(re.search(r"\d", row.cells[column]) for row in rows)  # or it holds remarks
     ]
     if subject:
         return [

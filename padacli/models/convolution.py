@@ -17,7 +17,8 @@ def convolve(signals: Tensor, offsets: Tensor, filters: Tensor, padding: int, se
     """`conv1d(signals − offsets, filters, padding=padding)`, its start cut into segments of `length` samples.
 
     signals (..., trials, channels, samples), offsets (..., channels) and filters (..., maps, channels, taps)
-    give (..., trials, segments, maps, length). `...` is a model axis or nothing; padding < taps. Offsets get no gradient.
+    give (..., trials, segments, maps, length). `...` is a model axis or nothing; padding < taps.
+    Offsets get no gradient.
     """
     if signals.ndim == 3:
         return convolve(signals[None], offsets[None], filters[None], padding, segments, length)[0]

@@ -12,9 +12,9 @@ from pathlib import Path, PurePosixPath
 
 from padacli.config import PreprocessSettings
 from padacli.errors import PadaError, UsageError, listing
-from padacli.names import matching, natural_key
+from padacli.names import Spellings, matching, natural_key
 from padacli.recordings.formats import COMPANIONS, files_of, read_recording, recordings_among
-from padacli.recordings.identity import Parts, compile_pattern, recognise
+from padacli.recordings.identity import FIELDS, Parts, compile_pattern, recognise
 from padacli.recordings.manifest import read_manifest
 from padacli.recordings.public_sets import PREFIX, public_sources
 from padacli.recordings.recording import Origin, Recording, Source
@@ -90,12 +90,12 @@ def _file_sources(raw: Path, settings: PreprocessSettings) -> list[Source]:
         else:
             listed = dict(zip(paths, recognise(relative, root.resolve().name), strict=True))
 
-    spellings: dict[str, str] = {}
+    spelling = {field: Spellings() for field in FIELDS}
     counts: Counter[tuple[str, str, str | None]] = Counter()
     sources: list[Source] = []
     for path, parts in listed.items():
-        subject = spellings.setdefault(parts["subject"].casefold(), parts["subject"])
-        session, task = _number(parts.get("session", "1")), parts.get("task")
+        parts = {field: spelling[field](name) for field, name in parts.items()}
+        subject, session, task = parts["subject"], _number(parts.get("session", "1")), parts.get("task")
         counts[subject, session, task] += 1
         run = _number(parts.get("run", str(counts[subject, session, task])))
         sources.append(FileSource(path, Origin(str(path), subject, session, run, task)))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from padacli.config import Settings
+from padacli.errors import counted
 from padacli.report.results import Results
 from padacli.storage import tables
 from padacli.storage.run import ModelRecord
@@ -35,7 +36,8 @@ def _preprocessing(settings: dict[str, Any], records: Sequence[ModelRecord]) -> 
     passed = f"band-passed at {low:g}-{high:g} Hz" if low else f"low-passed at {high:g} Hz"
     notch = f", notched at {' and '.join(f'{hz:g}' for hz in settings['notch'])} Hz" if settings["notch"] else ""
     sentences = [
-        f"Recordings of {len({record.subject for record in records})} subjects were {passed} with a fifth-order "
+        f"Recordings of {counted(len({record.subject for record in records}), 'subject')} were {passed} "
+        "with a fifth-order "
         f"Butterworth filter run forward and backward{notch}, brought to {first.sfreq:g} Hz and cut from "
         f"{first.window[0]:g} to {first.window[1]:g} s after the cue; "
         f"{_span([len(r.channels) for r in records])} channels were kept.",

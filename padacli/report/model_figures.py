@@ -9,6 +9,7 @@ from mne.time_frequency import tfr_array_morlet
 from scipy.signal import savgol_filter
 from sklearn.manifold import TSNE
 
+from padacli.errors import counted
 from padacli.evaluation.trained import TrainedModel
 from padacli.models import introspection
 from padacli.recordings.positions import distances_to
@@ -41,7 +42,7 @@ def model_figures(results: Results, task: str) -> Iterator[Drawn]:
     models, accuracies = list(results.first_models(task).values()), results.accuracies(task)
     places = np.unique(np.linspace(0, len(models) - 1, _MOST_SUBJECTS).round().astype(int))[::-1]
     seen = [_look(TrainedModel(results.run, models[place]), accuracies[models[place].subject]) for place in places]
-    among = f"{len(seen)} subjects" + (
+    among = counted(len(seen), "subject") + (
         f" of {len(models)}, spread over the range of accuracies" if len(seen) < len(models) else ""
     )
     yield from _embeddings([seen[index] for index in sorted({0, len(seen) // 2, len(seen) - 1})], results.name)
@@ -99,11 +100,12 @@ def _time_frequency(seen: Sequence[_Seen], name: str, among: str) -> Iterator[Dr
     cycles, stride = np.minimum(np.maximum(frequencies / 2, 2), 0.6 * seconds * frequencies), max(1, len(times) // 120)
     before_cue = times[::stride] < 0
     baseline = before_cue if record.window[0] <= -0.25 else np.ones_like(before_cue)
-    powers = []
+    powers, margin = [], len(times) // stride * stride
     for each in seen:
+        mirrored = np.pad(each.at_site, ((0, 0), (margin, margin)), "symmetric")  # or power would sag at both ends
         power = tfr_array_morlet(
-            each.at_site[:, None], record.sfreq, frequencies, cycles, decim=stride, output="power", verbose="error"
-        )[:, 0]
+            mirrored[:, None], record.sfreq, frequencies, cycles, decim=stride, output="power", verbose="error"
+        )[:, 0, :, margin // stride :][..., : len(before_cue)]
         powers.append(power / (power[..., baseline].mean((0, 2))[:, None] + 1e-30))
     power, waves, right = (
         np.concatenate(powers),

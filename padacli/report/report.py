@@ -82,6 +82,7 @@ def write_report(runs: Sequence[Run], out: Path, reference: str | None, overwrit
         "report",
         report_key(runs),
         tasks=tasks,
+        folder=folder.name,
         refusal=refusal,
         missing={each.name: each.note["missing"] for each in entrants if each.note["missing"]},
         methods=methods(results),
@@ -93,7 +94,7 @@ def write_report(runs: Sequence[Run], out: Path, reference: str | None, overwrit
 def _saved(figure: Drawn, path: Path) -> dict[str, Any]:
     write_text(path, figure.svg)
     uri = "data:image/svg+xml;base64," + base64.b64encode(figure.svg.encode()).decode()
-    return {"title": figure.title, "caption": figure.caption, "uri": uri, "file": f"{path.parent.name}/{path.name}"}
+    return {"title": figure.title, "caption": figure.caption, "uri": uri}
 
 
 def _summary(runs: Sequence[Results], task: str) -> Table:

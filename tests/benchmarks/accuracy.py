@@ -19,7 +19,7 @@ from tests.helpers import COMMAND, REAL_DATA, rows
 
 SETS = {"bci2b": ["--pipeline", "bci-2b"], "physionet16": ["--pipeline", "physionet"]}
 # None keeps the model's own number of epochs. The slow rivals get fewer.
-EPOCHS = {"pada": None, "matt": None, "eegnet": None, "shallow": 100, "atcnet": 100, "tcformer": 60, "secnet": 60}
+EPOCHS = {"pada": None, "matt": None, "eegnet": None, "shallow": 100, "atcnet": 100}
 EPOCHS |= dict.fromkeys(["ts-lr", "fbcsp", "acm"])
 CONDITIONS = [("white", 0.2), ("white", 0.5), ("in-band", 0.2), ("in-band", 0.5)]
 

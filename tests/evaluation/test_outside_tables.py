@@ -39,6 +39,10 @@ TABLES = {
     "quoted commas": wide(lambda k: f'"{k / 12:.4f}"'.replace(".", ",")),
     "summary rows": wide(lambda k: f"{100 * k / 12:.2f} ± 3.1") + "Mean,75.0,64.8\nSD,14.4,8.9\n",
     "long": long("Subject,Method,Accuracy (%)", lambda n, name, k: f"{n},{name},{100 * k / 12:.2f}"),
+    "remarks": wide(full).replace("\n", ",checked\n"),
+    "letter case": long(
+        "subject,model,acc", lambda n, name, k: f"{'sS'[k % 2]}{n},{name.lower() if n == 3 else name},{full(k)}"
+    ),
     "sessions": long("subject,model,session,acc", lambda n, name, k: f"{n},{name},1,{full(k)}\n{n},{name},2,{full(k)}"),
     "moabb": long(
         ",score,time,samples,n_classes,subject,session,channels,n_sessions,dataset,pipeline",

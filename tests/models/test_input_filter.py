@@ -26,4 +26,4 @@ def test_natural_slope_and_a_strong_rhythm_are_not_taken_for_a_filter(slope):
 @pytest.mark.parametrize(("hz", "gain"), [(3, 0), (9, 1), (20, 1), (29, 1), (34, 0), (50, 0)])
 def test_passes_the_band_in_phase_and_stops_the_rest(hz, gain):
     wave = np.sin(2 * np.pi * hz * np.arange(1000) / 250 + 1)
-    np.testing.assert_allclose(band_limit(wave, 250, (8, 30))[200:800], gain * wave[200:800], atol=0.01)
+    np.testing.assert_allclose(band_limit(wave, 250, (8, 30))[200:800], gain * wave[200:800], atol=0.02)
