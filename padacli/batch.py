@@ -140,12 +140,16 @@ def _pays(durations: list[float], waiting: int) -> bool:
     return each * waiting > _WORTH_WORKERS
 
 
-def limited_threads(threads: int) -> Any:
+@contextmanager
+def limited_threads(threads: int) -> Iterator[None]:
     from threadpoolctl import threadpool_limits
 
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(threads)
-    return threadpool_limits(threads)
+    # For the libraries that are not loaded yet.
+    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(threads)))
+    with threadpool_limits(threads):
+        yield
 
 
 def _end_with(parent: int) -> None:

@@ -3,6 +3,7 @@
 from padacli.errors import PadaError
 
 FILE_BYTES = 8 * 2**30
+NEUROSCAN_BYTES = 2 * 10**9  # its event positions are signed 32-bit byte counts
 CHANNELS = 1024
 VALUES = 2**31  # channels × samples of one recording, or of one subject's trials: 8 GiB as float32
 TRIALS = 50_000  # per subject

@@ -11,7 +11,7 @@ import yaml
 from pydantic import ValidationError
 
 from padacli import limits
-from padacli.config import SECTIONS, Settings, SubjectOverrides
+from padacli.config import SECTIONS, AttentionSizes, Settings, SubjectOverrides
 from padacli.errors import PadaError, UsageError, listing, unknown
 from padacli.text_tables import column_key
 
@@ -66,7 +66,12 @@ def resolve_settings(
     """For a command whose own settings are those of `section`."""
     layers = [file_layer(each) for each in files]
     model = (flags or {}).get("model") or merge(layers).train.model if section == "train" else ""
-    return merge([*layers, *typed_layers(assignments, flags or {}, (section, model.lower()))])
+    prefer = (section, model.lower())
+    for key, _ in map(_split_assignment, assignments):
+        owner, _ = _locate(key, "", prefer)
+        if owner != section and not (section == "train" and issubclass(SECTIONS[owner], AttentionSizes)):
+            raise UsageError(f"--set {key} is a {owner} setting, which this command does not use")
+    return merge([*layers, *typed_layers(assignments, flags or {}, prefer)])
 
 
 def merge(layers: Sequence[Layer]) -> Settings:

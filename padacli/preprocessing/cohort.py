@@ -126,7 +126,11 @@ def _examine(
 def _headers_and_digests(settings: PreprocessSettings | None, sources: list[Source]) -> tuple[list[Header], list[str]]:
     # Headers first: they refuse an oversized file before it is hashed.
     headers = [header for source in sources for header in read_headers(settings, source)] if settings else []
-    return headers, [source.digest() for source in sources]
+    first: dict[str, Source] = {}
+    for source in sources:
+        if (twin := first.setdefault(source.digest(), source)) is not source:
+            raise PadaError(f"{twin.origin.label} and {source.origin.label} are the same file; remove or exclude one")
+    return headers, list(first)
 
 
 def _overrides_by_subject(

@@ -20,9 +20,10 @@ def refuse_duplicates(trials: Sequence[Trial], data: np.ndarray, already_cut: bo
         return
     sketches = data[:, picks.choice(varying, _POINTS), picks.integers(data.shape[2], size=_POINTS)].astype(float)
     sketches /= np.linalg.norm(sketches, axis=1, keepdims=True) + 1e-300
-    # Of two neighbours asked for, one is the trial itself.
-    distances, nearest = KDTree(sketches).query(sketches, k=2, distance_upper_bound=_SAME)
-    for pair in np.sort(nearest[np.isfinite(distances[:, 1])], axis=1):
+    # A copy is far nearer than other trials are, which tells it from a strong evoked response.
+    # The nearest neighbour of each trial is itself.
+    distances, nearest = KDTree(sketches).query(sketches, k=4, distance_upper_bound=10 * _SAME)
+    for pair in np.sort(nearest[distances[:, 1] < np.minimum(_SAME, distances[:, 3] / 10), :2], axis=1):
         first, second = (trials[index] for index in pair)
         if first.recording != second.recording:
             raise PadaError(

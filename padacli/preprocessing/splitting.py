@@ -1,5 +1,6 @@
 """Dividing whole trials into training and test, before anything is fitted."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -69,6 +70,8 @@ def _held_out(
             fold = np.empty(count, int)
             fold[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(count) % settings.folds
             return [fold == index for index in range(settings.folds)]
+    if settings.split_kind == "chronological":
+        _check_ordered([trial.origin.session for trial in trials], "session")
     if settings.train_trials:
         return [np.zeros(count, bool)]
     if settings.split_kind == "chronological":
@@ -82,7 +85,15 @@ def _named_groups(groups: list[str], wanted: Sequence[str], kind: str) -> np.nda
         raise PadaError(f"has one {kind} only, so it cannot be split by {kind}; choose another --split")
     if absent := [name for name in wanted if not matching(name, present)]:
         raise PadaError(f"has no {kind} {listing(absent)} to test on; it has {listing(present)}")
+    if not wanted:
+        _check_ordered(present, kind)
     return np.isin(groups, [name for typed in wanted for name in matching(typed, present)] or present[-1:])
+
+
+def _check_ordered(names: Sequence[str], kind: str) -> None:
+    """'day2' comes after 'day1', but nothing says that 'pre' comes before 'post'."""
+    if len({re.sub("[0-9]+", "", name) for name in names}) > 1:
+        raise PadaError(f"cannot tell the order of {kind}s {listing(dict.fromkeys(names))}; give --test-{kind}s")
 
 
 def _balanced_draw(

@@ -20,6 +20,7 @@ _EVENT_BYTES = {1: 8, 2: 19, 3: 19}
 
 def read_neuroscan(path: Path, bits: int | None) -> Recording:
     size = path.stat().st_size
+    limits.check_limit(path, size, limits.NEUROSCAN_BYTES, "bytes of Neuroscan data")
     with path.open("rb") as file:
         header = bytearray(file.read(_SETUP_BYTES).ljust(_SETUP_BYTES, b"\0"))
         (n_channels,) = struct.unpack_from("<H", header, _N_CHANNELS)

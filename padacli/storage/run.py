@@ -110,7 +110,7 @@ class Run:
         if self.folder.is_file():
             raise PadaError(f"{self.folder} is a file; --out must be a folder")
         taken = [name for name in RUN_TABLES if (self.folder / name).exists() and not read_note(self.folder / name)]
-        if taken:
+        if taken and not self.model_paths():
             raise PadaError(f"{self.folder} holds a {taken[0]} that pada did not write; choose another --out")
 
     def _write(self, record: ModelRecord, flat: dict[str, np.ndarray]) -> None:

@@ -110,10 +110,11 @@ def train_run(
     title = f"train {settings.train.model}"
     for _, result in batch.map(partial(_train, plan), stacks, title, listing, slow, size=len):
         failures += [result] if isinstance(result, Failure) else result
-    if not failures and (foreign or existing == "refresh"):  # only now, so that a failed attempt costs nothing
-        asked = {run.model_path(job.key, job.seed) for job in jobs}
+    if existing != "refuse" and not failures:  # only now, so that a failed attempt costs nothing
+        asked, links = {run.model_path(job.key, job.seed) for job in jobs}, {run.link_to(path) for path in paths}
         for path, record in run.records().items():
-            if record.settings != plan.stored or (existing == "refresh" and path not in asked):
+            orphaned = record.dataset in links and record.fold_key not in folds
+            if record.settings != plan.stored or orphaned or (existing == "refresh" and path not in asked):
                 path.unlink(missing_ok=True)
     return Outcome(len(pending) - len(failures), len(jobs) - len(pending), failures)
 

@@ -89,6 +89,7 @@ def test_a_loss_that_is_not_finite(pada, dataset):
         ("preprocess raw out.h5 --pipeline physionett", "did you mean 'physionet'"),
         ("preprocess raw raw/S1.npz --overwrite", ".h5"),
         ("train out.h5 --model tslr", "did you mean 'ts-lr'"),
+        ("train out.h5 --set band=8,30", "a preprocess setting"),
         ("train out.h5 --epochs 0", "epochs"),
         ("train out.h5 --set stream1=false", "stream2=false"),
         ("train out.h5 --set patience=3", "validation"),

@@ -174,3 +174,11 @@ def test_light_commands_import_neither_torch_nor_mne(pada, runs, arguments):
     pada("evaluate")
     check = f"import sys, padacli.cli as c; assert not (c.call({arguments}) or {{'torch', 'mne'}} & set(sys.modules))"
     subprocess.run([sys.executable, "-c", check], check=True, capture_output=True)
+
+
+def test_overwriting_drops_the_models_of_a_subject_who_left_the_dataset(pada, cohort):
+    for subjects in ("1,2", "1"):
+        pada("preprocess", cohort, "data.h5", "--subjects", subjects, "--no-ica", "--overwrite")
+        pada("train", "data.h5", "--model", "mdm", "--overwrite")
+    pada("evaluate")
+    assert [row["subject"] for row in rows("runs/mdm/scores.csv")] == ["sub-01"]

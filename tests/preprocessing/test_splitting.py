@@ -101,3 +101,19 @@ def test_repeated_cut_trials_are_refused_and_shared_files_are_pointed_out(pada):
     write_npz("raw/S1.npz")
     shutil.copy("raw/S1.npz", "raw/S2.npz")
     assert "S1 and S2" in pada("preprocess", "raw", "out.h5").err
+
+
+def test_sessions_without_an_order_must_be_named(pada):
+    for seed, session in enumerate(("pre", "post")):
+        write_npz(f"raw/sub-1_ses-{session}.npz", seed=seed)
+    for kind in ("session", "chronological"):
+        assert "--test-sessions" in pada("preprocess", "raw", "out.h5", "--split", kind, status=1).err
+    pada("preprocess", "raw", "out.h5", "--test-sessions", "post")
+    assert places(fold("out.h5").test, 0) == {"ses-post"}
+
+
+def test_a_strong_evoked_response_is_not_taken_for_a_copy(pada):
+    rng = np.random.default_rng(0)
+    write_npz("a.npz", X=rng.standard_normal((3, 200)) + 1e-3 * rng.standard_normal((12, 3, 200)))
+    pada("preprocess", "a.npz", "out.h5")
+    assert len(fold("out.h5").labels) == 12
