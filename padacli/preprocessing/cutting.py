@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 import numpy as np
-from scipy import signal
 
 from padacli import limits
 from padacli.config import PreprocessSettings
@@ -132,10 +131,12 @@ def fill_trials(
         _cut_stretch(signals[:, start:stop], start, members, native, length, settings)
 
 
-def spectrum(trials: np.ndarray, sfreq: float) -> np.ndarray:
-    """Power density at 0, 1, 2, ... Hz, from the first second of (..., channels, samples); the median channel."""
-    size = round(sfreq)
-    return np.median(signal.periodogram(trials[..., :size], sfreq, "hann", nfft=size)[1], axis=-2)
+def spectrum(trial: np.ndarray, sfreq: float) -> np.ndarray:
+    """Power density at 0, 1, 2, ... Hz, from the first second of (channels, samples); the median channel."""
+    second = trial[:, : round(sfreq)]
+    window = np.hanning(second.shape[1] + 2)[1:-1]
+    tapered = (second - second.mean(1, keepdims=True)) * window
+    return np.median(np.abs(np.fft.rfft(tapered, round(sfreq))) ** 2, axis=0) * 2 / (sfreq * window @ window)
 
 
 def _stretch_at(sample: int, stretches: list[tuple[int, int]]) -> tuple[int, int]:
@@ -180,6 +181,9 @@ def _cut_stretch(
             band = (_ICA_BAND[0], min(_ICA_BAND[1], 0.45 * native))
             broad = zero_phase(design_filter(band, settings.notch, native), block)
             for_ica[:, rows] = [broad[:, span][:, ::stride] for span in spans]
-    spectra = spectrum(np.stack([signals[:, span][:, : round(native)] for span in spans]), native)
     for index, (trial, _) in enumerate(members):
-        trial.data, trial.for_ica, trial.raw_spectrum = data[index], for_ica[index], spectra[index]
+        trial.data, trial.for_ica, trial.raw_spectrum = (
+            data[index],
+            for_ica[index],
+            spectrum(signals[:, spans[index]], native),
+        )

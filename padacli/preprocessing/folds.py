@@ -68,7 +68,7 @@ def make_fold(
         ica_scores=cleaning.scores,
         ica_patterns=cleaning.patterns,
         spectrum_before=np.mean([each[:bins] for each in raw_spectra], axis=0),
-        spectrum_after=spectrum(train, settings.sfreq).mean(0),
+        spectrum_after=np.mean([spectrum(trial, settings.sfreq) for trial in train], axis=0),
     )
 
     def standardised(data: np.ndarray, indices: np.ndarray) -> Trials:

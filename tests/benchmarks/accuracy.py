@@ -36,7 +36,8 @@ def measure(name, model):
     run, timing = Path(name, model), Path(name, f"{model}.seconds")
     if not timing.exists():
         pada("preprocess", REAL_DATA / name, f"{name}.h5", *SETS[name])
-        epochs = ["--epochs", EPOCHS[model]] if EPOCHS.get(model) else []
+        count = 60 if (name, model) == ("physionet16", "atcnet") else EPOCHS.get(model)
+        epochs = ["--epochs", count] if count else []
         seconds = pada("train", f"{name}.h5", "--model", model, "--out", run, "--overwrite", *epochs)
         pada("evaluate", run)
         pada("noise-test", run, "--kind", "white,in-band", "--levels", "0.2,0.5")

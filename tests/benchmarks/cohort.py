@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.cohort WORK SUBJECTS EPOCHS [small]
 
-Subjects have 69 electrodes at 250 Hz and 20 trials per task; `small` ones 4 channels at 100 Hz and 8.
+Subjects have 69 electrodes at 250 Hz and 20 trials per task; `small` ones 4 channels and one task of 8 trials.
 """
 
 import os
@@ -33,19 +33,23 @@ sys.exit(status)
 
 def write_study(n_subjects, epochs, small):
     """One simulated recording, mixed and labelled anew for each subject."""
-    sfreq, per_task = (100, 8) if small else (250, 20)
-    signals, cues = neuroscan_subject(0, 4 * per_task, sfreq)
+    sfreq, n_tasks, per_task = (100, 1, 8) if small else (250, 4, 20)
+    signals, cues = neuroscan_subject(0, n_tasks * per_task, sfreq)
     kept = [ELECTRODES.index(name) for name in ("C3", "CZ", "C4", "VEO")] if small else range(69)
     signals, names = signals[kept].astype(np.float32), [ELECTRODES[index] for index in kept]
     by_hand = {hand: [onset for onset, code in cues if code == hand] for hand in "12"}
     for number in range(n_subjects):
         rng = np.random.default_rng(number)
-        coded = [(at, int(hand) + 2 * (n % 4)) for hand in "12" for n, at in enumerate(rng.permutation(by_hand[hand]))]
+        coded = [
+            (at, int(hand) + 2 * (n % n_tasks)) for hand in "12" for n, at in enumerate(rng.permutation(by_hand[hand]))
+        ]
         gains = rng.uniform(0.7, 1.4, (len(names), 1)).astype(np.float32)
         write_cnt(f"raw/S{number + 1:04}.cnt", signals * gains, names, sfreq, sorted(coded), 16)
     study = subprocess.run([COMMAND, "template", "neuroscan-227"], capture_output=True, text=True, check=True).stdout
-    study = study.replace("YOUR_CODE_", "") + f"train:\n  epochs: {epochs}\nnoise:\n  repeats: {1 if small else 5}\n"
-    Path("raw/pada.yaml").write_text(study.replace("trials: 12", "trials: 4").replace("250", "100") if small else study)
+    study = (
+        "events: left=1,right=2\nsfreq: 100\nwindow: 0,2\nrepeats: 1\n" if small else study.replace("YOUR_CODE_", "")
+    )
+    Path("raw/pada.yaml").write_text(f"{study}epochs: {epochs}\n")
 
 
 def main(work, n_subjects, epochs, small=False):
