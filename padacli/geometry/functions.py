@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import torch
@@ -70,9 +71,14 @@ def inner_products(first: Tensor, second: Tensor) -> Tensor:
 
 def upper_triangle(matrices: Tensor) -> Tensor:
     """(..., n, n) → (..., n(n + 1) / 2), row by row."""
-    n = matrices.shape[-1]
-    rows, columns = torch.triu_indices(n, n, device=matrices.device)
-    return matrices.flatten(-2).index_select(-1, rows * n + columns)
+    return matrices.flatten(-2).index_select(-1, _upper_indices(matrices.shape[-1], matrices.device))
+
+
+@cache
+@torch.inference_mode(False)
+def _upper_indices(n: int, device: torch.device) -> Tensor:
+    rows, columns = torch.triu_indices(n, n, device=device)
+    return rows * n + columns
 
 
 def trace_normalise(matrices: Tensor, ridge: float) -> Tensor:

@@ -4,7 +4,6 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +61,11 @@ class _Plan:
     subjects_wanted: list[str]
     device: torch.device
 
+    def narrowed_to(self, jobs: list[_Fit]) -> "_Plan":
+        """Sending every worker the whole cohort's folds would take time that grows with its square."""
+        needs_others = self.settings.train.protocol != "subject"
+        return self if needs_others else replace(self, folds={job.key: self.folds[job.key] for job in jobs})
+
     def load(self, job: _Fit) -> _Loaded:
         dataset = self.folds[job.key]
         about, own = dataset.summary(job.key), dataset.trials(job.key, "train")
@@ -106,10 +110,10 @@ def train_run(
     if recipe and where.type == "cuda":
         batch = batch.with_one_local_job()
     slow = recipe is not None and recipe.epochs * len(pending) >= _MANY_EPOCHS
-    stacks, failures = list(_stacks(plan, pending, batch.jobs if slow else 1)), []
-    title = f"train {settings.train.model}"
-    for _, result in batch.map(partial(_train, plan), stacks, title, listing, slow, size=len):
-        failures += [result] if isinstance(result, Failure) else result
+    work = [(plan.narrowed_to(stack), stack) for stack in _stacks(plan, pending, batch.jobs if slow else 1)]
+    title, failures = f"train {settings.train.model}", []
+    for (_, stack), result in batch.map(_train, work, title, lambda _: "", slow, size=lambda each: len(each[1])):
+        failures += [Failure(str(job), result.message) for job in stack] if isinstance(result, Failure) else result
     if existing != "refuse" and not failures:  # only now, so that a failed attempt costs nothing
         asked, links = {run.model_path(job.key, job.seed) for job in jobs}, {run.link_to(path) for path in paths}
         for path, record in run.records().items():
@@ -190,8 +194,8 @@ def _stacks(plan: _Plan, jobs: list[_Fit], workers: int) -> Iterator[list[_Fit]]
         yield from (members[len(members) * n // count : len(members) * (n + 1) // count] for n in range(count))
 
 
-def _train(plan: _Plan, jobs: list[_Fit]) -> list[Failure]:
-    loaded, failures = {}, []
+def _train(work: tuple[_Plan, list[_Fit]]) -> list[Failure]:
+    (plan, jobs), loaded, failures = work, {}, []
     for job in jobs:
         try:
             loaded[job] = plan.load(job)

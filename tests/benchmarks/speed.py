@@ -10,7 +10,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
+from functools import cache
 from pathlib import Path
 from statistics import median
 
@@ -54,7 +56,7 @@ def in_turns(*works, rounds, warm_up=True):
     return [median(times) for times in zip(*([seconds(work) for work in works] for _ in range(rounds)), strict=True)]
 
 
-@njit
+@njit(nogil=True)
 def multiply_add(count):
     a, b, c, d, e, f = splat(1.0), splat(2.0), splat(3.0), splat(4.0), splat(5.0), splat(6.0)
     for _ in range(count):
@@ -62,8 +64,11 @@ def multiply_add(count):
     return total(a + b + c + d + e + f)
 
 
-def peak_flops():
-    return 10**7 * 6 * 2 * WIDTH / in_turns(lambda: multiply_add(10**7), rounds=5)[0]
+@cache
+def peak_flops(cores=1):
+    with ThreadPoolExecutor(cores) as pool:
+        (taken,) = in_turns(lambda: list(pool.map(multiply_add, [10**8] * cores)), rounds=5)
+    return cores * 10**8 * 6 * 2 * WIDTH / taken
 
 
 def floor(model, shape, n_trials, training=True):
@@ -151,12 +156,12 @@ def preprocessing():
 
 
 def cores():
-    for number in range(40):
+    for number in range(20):
         write_npz(f"raw/S{number}.npz", 24, (60, 750), number, sfreq=250)
     process(COMMAND, "preprocess", "raw", "cores.h5")()
     calls = [process(COMMAND, "train", "cores.h5", "--overwrite", "--jobs", jobs) for jobs in (2, 1)]
     return [
-        ("`train`, 40 fits of 12 × 60 × 750, two cores", "one core", *in_turns(*calls, rounds=1, warm_up=False), None)
+        ("`train`, 20 fits of 12 × 60 × 750, two cores", "one core", *in_turns(*calls, rounds=1, warm_up=False), None)
     ]
 
 
@@ -196,7 +201,7 @@ def main(*groups):
         .markdown()
         .replace("\\`", "`")
     )
-    print(f"Peak rate of one core: {peak_flops() / 1e9:.0f} GFLOP/s")
+    print(f"Peak rate of one core: {peak_flops() / 1e9:.0f} GFLOP/s; of two: {peak_flops(2) / 1e9:.0f}")
 
 
 if __name__ == "__main__":
