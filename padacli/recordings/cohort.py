@@ -13,7 +13,8 @@ from pathlib import Path, PurePosixPath
 from padacli.config import PreprocessSettings
 from padacli.errors import PadaError, UsageError, listing
 from padacli.names import Spellings, matching, natural_key
-from padacli.recordings.formats import COMPANIONS, files_of, read_recording, recordings_among
+from padacli.recordings.file_sets import COMPANIONS, files_of, recordings_among
+from padacli.recordings.formats import read_recording
 from padacli.recordings.identity import FIELDS, Parts, compile_pattern, recognise
 from padacli.recordings.manifest import read_manifest
 from padacli.recordings.public_sets import PREFIX, public_sources

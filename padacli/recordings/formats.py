@@ -1,9 +1,9 @@
-"""Which files are recordings, which files belong to them, and how each is read."""
+"""How each format is read."""
 
 import io
-import os
 import re
 import warnings
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
@@ -17,61 +17,20 @@ from padacli.errors import PadaError, first_line
 from padacli.recordings import competition
 from padacli.recordings.cut_trials import read_npz
 from padacli.recordings.edf import check_edf, open_edf
+from padacli.recordings.file_sets import (
+    COMPANIONS,
+    files_of,
+    is_neuroscan,
+    missing_parts,
+    suffix_of,
+    with_lower_case_suffixes,
+)
 from padacli.recordings.from_mne import from_epochs, from_raw
 from padacli.recordings.neuroscan import read_neuroscan
 from padacli.recordings.recording import Recording
 from padacli.recordings.side_events import find_events_file, read_events_file
 
-# The file that stands for a recording → what replaces its suffix in the names of the others.
-COMPANIONS = {
-    ".edf": (),
-    ".bdf": (),
-    ".gdf": (),
-    ".cnt": (".evt",),
-    ".cdt": (".cdt.dpa", ".cdt.dpo", ".cdt.cef", ".cdt.ceo"),
-    ".dat": (".dap", ".rs3", ".cef", ".ceo"),
-    ".vhdr": (".vmrk", ".eeg", ".dat"),
-    ".set": (".fdt",),
-    ".fif": (),
-    ".xdf": (),
-    ".npz": (),
-}
-# A companion that is found alone shows that its recording's main file is missing.
-_MAIN_FILE = {".vmrk": ".vhdr", ".fdt": ".set", ".dap": ".dat", ".rs3": ".dat", ".dpa": "", ".dpo": ""}
-_OTHER_FIF = re.compile(
-    r"([-_](eve|ave|cov|ica|proj|trans|fwd|inv|src|bem|annot)|(raw|eeg|epo)-\d+)\.fif(\.gz)?$", re.I
-)
 _OPTIONAL_READERS = ("antio", "pyxdf", "pymatreader")
-
-
-def suffix_of(path: Path) -> str:
-    return ".fif" if path.name.lower().endswith(".fif.gz") else path.suffix.lower()
-
-
-def recordings_among(files: list[Path]) -> list[Path]:
-    """The main file of each recording among one folder's files, even where that file is missing."""
-    present = {file.name.lower(): file for file in files}
-    found = {}
-    for file in files:
-        suffix = suffix_of(file)
-        if suffix in _MAIN_FILE:
-            main = file.with_suffix(_MAIN_FILE[suffix])
-            found[main.name.lower()] = present.get(main.name.lower(), main)
-        elif suffix in COMPANIONS and suffix != ".dat" and not _OTHER_FIF.search(file.name):
-            found[file.name.lower()] = file  # .dat is too common a suffix to count without Curry's header
-    return [path for path in found.values() if suffix_of(path) in COMPANIONS]
-
-
-def files_of(path: Path) -> list[Path]:
-    """Every file whose content reaches the recording."""
-    suffix = suffix_of(path)
-    others: list[Path | None] = [path.with_suffix(ending) for ending in COMPANIONS.get(suffix, ())]
-    others += [find_events_file(path), path.with_name(path.stem.removesuffix("_eeg") + "_channels.tsv")]
-    if suffix == ".gdf":
-        others.append(competition.label_file(path))
-    if suffix == ".vhdr":
-        others += _named_by_header(path)
-    return [file for file in dict.fromkeys((path, *others)) if file and file.is_file()]
 
 
 def read_recording(path: Path, settings: PreprocessSettings) -> Recording:
@@ -80,7 +39,10 @@ def read_recording(path: Path, settings: PreprocessSettings) -> Recording:
     for file in files_of(path):
         limits.check_limit(file, file.stat().st_size, limits.FILE_BYTES, "bytes")
     with reading(path):
-        recording = _read(path, settings)
+        readable, links = with_lower_case_suffixes(path)
+        recording = _read(readable, settings)
+        if links:
+            weakref.finalize(recording, links.cleanup)  # the samples are read later
     limits.check_limit(path, len(recording.names), limits.CHANNELS, "channels")
     limits.check_limit(path, len(recording.names) * recording.n_samples, limits.VALUES, "values")
     return recording
@@ -118,7 +80,7 @@ def _read(path: Path, settings: PreprocessSettings) -> Recording:
         from padacli.recordings.xdf import read_xdf
 
         recording = read_xdf(path)
-    elif suffix == ".cnt" and not _is_ant(path):
+    elif is_neuroscan(path):
         recording = read_neuroscan(path, int(settings.cnt_bits) if settings.cnt_bits else None)
     elif isinstance(opened := _open(path, suffix), mne.io.BaseRaw):
         recording, first_sample = from_raw(opened, trigger_mask=mask), opened.first_samp
@@ -140,9 +102,8 @@ def _open(path: Path, suffix: str) -> Any:
         case ".gdf":
             return mne.io.read_raw_gdf(path)
         case ".vhdr":
-            for named in _named_by_header(path):  # MNE would carry on without the markers
-                if not (named.exists() or path.with_suffix(named.suffix).exists()):
-                    raise FileNotFoundError(named.name)
+            if missing := missing_parts(path):  # MNE would carry on without the markers
+                raise FileNotFoundError(missing[0])
             return mne.io.read_raw_brainvision(path)
         case ".cdt" | ".dat":
             return mne.io.read_raw_curry(path)
@@ -159,17 +120,6 @@ def _open(path: Path, suffix: str) -> Any:
                     raise
                 return mne.read_epochs_eeglab(path)
     raise PadaError(f"{path}: not a known kind of recording; these are {', '.join(COMPANIONS)}")
-
-
-def _named_by_header(path: Path) -> list[Path]:
-    with path.open("rb") as file:
-        names = re.findall(rb"(?m)^(?:Data|Marker)File=([^\0\r\n]{1,255})", file.read(2**16))
-    return [path.parent / os.fsdecode(name.strip()) for name in names]
-
-
-def _is_ant(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(4) in (b"RIFF", b"RF64")
 
 
 def _is_in_bids_tree(path: Path) -> bool:

@@ -10,13 +10,14 @@ from padacli.recordings.recording import Marker
 from padacli.text_tables import read_table
 
 _ENDINGS = ("-eve.fif", "_eve.fif", "_events.tsv", "-events.tsv")
+_UPPER_CASE_ENDINGS = tuple(ending[:-4] + ending[-4:].upper() for ending in _ENDINGS)
 _NAME_COLUMNS = ("trial_type", "value")
 
 
 def find_events_file(path: Path) -> Path | None:
     stem = path.name.removesuffix(".gz").rpartition(".")[0]
     stems = dict.fromkeys([stem, re.sub(r"[-_](raw|eeg)$", "", stem, flags=re.I)])
-    candidates = [path.with_name(stem + ending) for stem in stems for ending in _ENDINGS]
+    candidates = [path.with_name(stem + ending) for stem in stems for ending in (*_ENDINGS, *_UPPER_CASE_ENDINGS)]
     return next((candidate for candidate in candidates if candidate.is_file()), None)
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -7,6 +8,8 @@ import mne
 import numpy as np
 import pytest
 
+from padacli.config import PreprocessSettings
+from padacli.recordings.cohort import find_cohort
 from padacli.recordings.simulate import simulate_run, write_edf
 from tests.helpers import AS_RECORDED, NAMES, as_raw, fold, layout, simulated_edf, write_fif, write_npz
 from tests.writers import write_cnt, write_gdf, write_xdf
@@ -145,3 +148,21 @@ def test_inspect_flags_what_differs_and_suggests_events(pada):
     }
     assert differs == {"S5": ["128 Hz, not 160"], "S6": ["11 ×2, not 6, 12 ×2, not 6"], "S7": ["lacks Fp1"]}
     assert "--events class1=11,class2=12" in pada("inspect", "raw").out
+
+
+@pytest.mark.parametrize(
+    "folder", ["formats/brainvision", "formats/cnt_ant", "formats/curry", "formats/eeglab", "ssvep/subject01"]
+)
+def test_upper_case_suffixes_change_nothing(real, folder):
+    Path("raw").mkdir()
+    for file in (real / folder).iterdir():
+        name = re.sub(r"(\.cdt)?\.\w+$", lambda found: found[0].upper(), file.name)
+        shutil.copy(file, Path("raw", name))
+    settings = PreprocessSettings()
+    lower, upper = (
+        [s for each in find_cohort(str(raw), settings).values() for s in each] for raw in (real / folder, "raw")
+    )
+    for pair in zip(lower, upper, strict=True):
+        first, second = (source.open(settings)[0][1] for source in pair)
+        assert first.markers == second.markers and pair[0].digest() == pair[1].digest()
+        np.testing.assert_array_equal(first.read([0, 1], 0, 30), second.read([0, 1], 0, 30))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.io import loadmat, savemat
 
-from tests.helpers import fold, layout
+from tests.helpers import as_raw, fold, layout
 from tests.writers import write_bnci_mat, write_gdf
 
 NAMES_2A = [f"EEG-{name}" for name in ("Fz", *range(6), "C3", 6, "Cz", 7, "C4", *range(8, 15), "Pz", 15, 16)]
@@ -91,3 +91,22 @@ def test_physionet_tasks_stay_apart_under_explicit_events(pada, real):
 
 def test_an_unknown_set(pada):
     assert "did you mean 'BNCI2014_001'" in pada("preprocess", "moabb:BNCI2014_01", "out.h5", status=2).err
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_zhou2016_in_moabbs_layout(pada):
+    import mne_bids
+    from moabb.datasets.Zhou2016 import ZENODO_RECORD_ID
+
+    root, classes = Path("cache/MNE-BIDS-zhou2016"), ["left_hand", "right_hand", "feet"] * 2
+    for session in range(2):
+        signals, starts = run_2a(session, 6)
+        cues = [(start / 250 + 2, name) for start, name in zip(starts, classes, strict=True)]
+        raw = as_raw(signals[[7, 9, 11, 22]], ["C3", "Cz", "C4", "VEOU"], 250, cues)
+        path = mne_bids.BIDSPath("1", str(session), "imagery", run="0", root=root, datatype="eeg")
+        mne_bids.write_raw_bids(raw, path, format="EDF", allow_preload=True, verbose="error")
+    (root / f"{ZENODO_RECORD_ID}.json").write_text('{"files": []}')
+    pada("preprocess", "moabb:Zhou2016", "out.h5", "--pipeline", "zhou2016", "--subjects", "1")
+    found = fold("out.h5")
+    assert [found.classes[label] for label in found.labels] == classes * 2 and found.channels == ["C3", "Cz", "C4"]
+    assert found.signals.shape[2] == 1250 and (found.signals[:, 0].argmax(1) == 300).all()
