@@ -30,7 +30,7 @@ class Row:
         except ValueError:
             value = math.nan
         if not math.isfinite(value):
-            raise PadaError(f"{self.where}: {column} must be a number, not '{text[:40]}'")
+            raise PadaError(f"{self.where}: {column} must be a number, not {text[:40]!r}")
         return value
 
 
@@ -60,7 +60,7 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], expected: str
 def _lines(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != "\t")
     for cells in reader:
-        if any(cells := [cell.strip() for cell in cells]):
+        if any(cells := [cell.strip().replace("\n", " ") for cell in cells]):
             yield reader.line_num, cells
 
 

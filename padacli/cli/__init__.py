@@ -1,8 +1,10 @@
 """The `pada` command. Each subcommand imports its library when it runs, so that `--help` stays quick."""
 
+import _thread
 import io
 import logging
 import sys
+import threading
 from typing import Annotated
 
 import typer
@@ -93,7 +95,16 @@ def call(arguments: list[str]) -> int:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    sys.unraisablehook = _keep_interrupts
     sys.exit(call(sys.argv[1:]))
+
+
+def _keep_interrupts(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that lands in a finaliser, and h5py runs many; send it again."""
+    if lost.exc_type is KeyboardInterrupt:
+        threading.Timer(0.01, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def _command(arguments: list[str]) -> str:

@@ -131,7 +131,7 @@ def _as_fractions(cells: list[_Cell], metric: str) -> list[Decimal]:
         text = cell.row.cells[cell.column]
         found = _NUMBER.fullmatch(text.replace("−", "-").lstrip("'"))
         if not found or not re.search("[0-9]", found[1].lower().partition("e")[0]):
-            raise PadaError(f"{cell.row.where}: '{text[:40]}' under {cell.row.titles[cell.column]} is not a score")
+            raise PadaError(f"{cell.row.where}: {text[:40]!r} under {cell.row.titles[cell.column]} is not a score")
         numbers.append(Decimal(found[1].replace(",", ".")))
         marked |= bool(found[2])
     percent = marked or max(numbers) > 1

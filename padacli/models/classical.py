@@ -1,6 +1,7 @@
 """Classical decoders, from pyRiemann and scikit-learn. Each ends in plain arrays, so none is ever pickled."""
 
 import warnings
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -151,12 +152,16 @@ class FilterBankPatterns(CommonSpatialPatterns):
 
     _FILTERS, _KEPT_PER_CLASS = 4, 4
 
-    def _banded(self, trials: np.ndarray) -> np.ndarray:
-        banks = (
+    @cached_property
+    def _bank(self) -> list[np.ndarray]:
+        return [
             signal.butter(4, band, "bandpass", fs=self.shape.sfreq, output="sos")
             for band in filter_bank(self.shape.band)
-        )
-        return np.stack([covariances(signal.sosfiltfilt(bank, trials, padlen=trials.shape[-1] // 4)) for bank in banks])
+        ]
+
+    def _banded(self, trials: np.ndarray) -> np.ndarray:
+        padding = trials.shape[-1] // 4
+        return np.stack([covariances(signal.sosfiltfilt(each, trials, padlen=padding)) for each in self._bank])
 
     def _select(self, features: np.ndarray, labels: np.ndarray) -> np.ndarray:
         if np.bincount(labels).min() < 2:

@@ -44,6 +44,7 @@ def measure(shape: InputShape, settings: Settings) -> Costs:
         started = time.perf_counter()
         decoder.probabilities(trial)
         times.append(time.perf_counter() - started)
+    _peak_bytes(lambda: torch.ones(1))  # the first use imports modules, which would be counted
     memory = _peak_bytes(lambda: decoder.probabilities(trial)), _peak_bytes(lambda: fit(sets, one_epoch))
     if isinstance(decoder.model, Estimator):
         return Costs(sum(array.size for array in decoder.model.arrays.values()), None, median(times), *memory)
