@@ -42,14 +42,14 @@ class _Convolve(torch.autograd.Function):
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         (signals, offsets, filters), grad = map(_array, ctx.saved_tensors), _array(grads[0])
         models, maps, channels, taps = filters.shape
-        of_filters = np.zeros((models, maps + -maps % _MAPS, channels, taps + taps % 2), np.float32)
+        of_filters = np.zeros((models, maps + -maps % _MAPS, channels, taps), np.float32)
         _correlate(signals[:, :, None], offsets, grad, ctx.padding, of_filters)
         of_signals = None
         if ctx.needs_input_grad[0]:
             reverse = np.ascontiguousarray(filters.swapaxes(1, 2)[..., ::-1])
             no_offsets = np.zeros((models, maps), np.float32)
             of_signals = _filtered(grad, no_offsets, reverse, taps - 1 - ctx.padding, 1, signals.shape[-1]).squeeze(2)
-        return of_signals, None, torch.from_numpy(of_filters[:, :maps, :, :taps]), None, None, None
+        return of_signals, None, torch.from_numpy(of_filters[:, :maps]), None, None, None
 
 
 def _array(tensor: Tensor) -> np.ndarray:
@@ -127,7 +127,7 @@ def _filter(signals: np.ndarray, offsets: np.ndarray, filters: np.ndarray, paddi
 
 @njit(cache=True, nogil=True)
 def _correlate(signals: np.ndarray, offsets: np.ndarray, grad: np.ndarray, padding: int, out: np.ndarray) -> None:
-    """out[map, c, k] += Σ grad[map, t] · padded signals[c, t + k] over trials, two taps at a time."""
+    """out[map, c, k] += Σ grad[map, t] · padded signals[c, t + k] over trials, two (c, k) at a time."""
     models, trials, segments, maps, length = grad.shape
     channels, taps = out.shape[2:]
     x, g = _scratch(channels, segments * length, taps), _scratch(_MAPS, segments * length, 0)
@@ -136,15 +136,17 @@ def _correlate(signals: np.ndarray, offsets: np.ndarray, grad: np.ndarray, paddi
         _join(signals[model, trial], 0, offsets[model], padding, x)
         for first in range(0, maps, _MAPS):
             _join(grad[model, trial], first, no_offsets, 0, g)
-            for c in range(channels):
-                for k in range(0, taps, 2):
-                    a0 = a1 = a2 = a3 = a4 = b0 = b1 = b2 = b3 = b4 = splat(0.0)
-                    for t in range(0, g.shape[1], WIDTH):
-                        u, v = load(x, (c, t + k)), load(x, (c, t + k + 1))
-                        g0, g1, g2 = load(g, (0, t)), load(g, (1, t)), load(g, (2, t))
-                        g3, g4 = load(g, (3, t)), load(g, (4, t))
-                        a0, a1, a2, a3, a4 = a0 + u * g0, a1 + u * g1, a2 + u * g2, a3 + u * g3, a4 + u * g4
-                        b0, b1, b2, b3, b4 = b0 + v * g0, b1 + v * g1, b2 + v * g2, b3 + v * g3, b4 + v * g4
-                    for row, (a, b) in enumerate(((a0, b0), (a1, b1), (a2, b2), (a3, b3), (a4, b4))):
-                        out[model, first + row, c, k] += total(a)
-                        out[model, first + row, c, k + 1] += total(b)
+            for at in range(0, channels * taps, 2):
+                paired = at + 1 < channels * taps
+                (c, k), (c2, k2) = divmod(at, taps), divmod(at + paired, taps)
+                a0 = a1 = a2 = a3 = a4 = b0 = b1 = b2 = b3 = b4 = splat(0.0)
+                for t in range(0, g.shape[1], WIDTH):
+                    u, v = load(x, (c, t + k)), load(x, (c2, t + k2))
+                    g0, g1, g2 = load(g, (0, t)), load(g, (1, t)), load(g, (2, t))
+                    g3, g4 = load(g, (3, t)), load(g, (4, t))
+                    a0, a1, a2, a3, a4 = a0 + u * g0, a1 + u * g1, a2 + u * g2, a3 + u * g3, a4 + u * g4
+                    b0, b1, b2, b3, b4 = b0 + v * g0, b1 + v * g1, b2 + v * g2, b3 + v * g3, b4 + v * g4
+                for row, (a, b) in enumerate(((a0, b0), (a1, b1), (a2, b2), (a3, b3), (a4, b4))):
+                    out[model, first + row, c, k] += total(a)
+                    if paired:
+                        out[model, first + row, c2, k2] += total(b)

@@ -43,9 +43,10 @@ class Pada(Stackable):
         if self.settings.stream2:
             projected.append(self.probe(expm(self._perturb(logs)) if self.training else matrices))
         heads = logm(torch.cat(projected, -5))
-        values = heads.select(-5, 0)
+        values, pairs = heads.split([1, heads.shape[-5] - 1], -5)
+        values = values.squeeze(-5)
         if self.settings.stream1:
-            queries, keys = heads.narrow(-5, 1, heads.shape[-5] - 1).unflatten(-5, (-1, 2)).unbind(-5)
+            queries, keys = pairs.unflatten(-5, (-1, 2)).unbind(-5)
             weights, *probed = attention_map(queries, keys).unbind(-4)
             if self.settings.stream2:
                 weights = weights - self._lambda() * probed[0]

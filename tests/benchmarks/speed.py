@@ -116,17 +116,21 @@ def other_sizes():
 
 
 def cohort():
-    """908 fits are a whole number of stacks in turn, so one stack's time is scaled up."""
+    """908 fits are a whole number of stacks in turn, so one stack's time is scaled up.
+
+    As in training, each model on either side does several epochs in a row.
+    """
     shape, size = InputShape(60, 750, 2), stack_size(CPU, 12, 60, 750, RECIPE.batch_size)
     networks = [MODELS["pada"].build(shape, Settings()) for _ in range(size)]
     loop = [epoch_of([ReferencePada(each)], shape, 12) for each in networks]
-    times = in_turns(epoch_of(networks, shape, 12), lambda: [each() for each in loop], rounds=21)
+    sides = [epoch_of(networks, shape, 12)], loop
+    times = in_turns(*(lambda side=side: [each() for each in side for _ in range(5)] for side in sides), rounds=7)
     work = "908 fits of 12 × 60 × 750, per epoch"
     return [
         (
             work,
             f"a loop over the {STEP_BY_STEP}",
-            *(908 / size * each for each in times),
+            *(908 / size / 5 * each for each in times),
             908 * floor("pada", shape, 12),
         )
     ]
@@ -200,6 +204,7 @@ def main(*groups):
         Table(("work", "against", "pada", "peer", "faster by", "above the floor"), rows, (0, 1))
         .markdown()
         .replace("\\`", "`")
+        .replace("\\_", "_")
     )
     print(f"Peak rate of one core: {peak_flops() / 1e9:.0f} GFLOP/s; of two: {peak_flops(2) / 1e9:.0f}")
 
