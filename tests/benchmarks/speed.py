@@ -160,12 +160,12 @@ def preprocessing():
 
 
 def cores():
-    for number in range(20):
+    for number in range(60):
         write_npz(f"raw/S{number}.npz", 24, (60, 750), number, sfreq=250)
     process(COMMAND, "preprocess", "raw", "cores.h5")()
     calls = [process(COMMAND, "train", "cores.h5", "--overwrite", "--jobs", jobs) for jobs in (2, 1)]
     return [
-        ("`train`, 20 fits of 12 × 60 × 750, two cores", "one core", *in_turns(*calls, rounds=1, warm_up=False), None)
+        ("`train`, 60 fits of 12 × 60 × 750, two cores", "one core", *in_turns(*calls, rounds=1, warm_up=False), None)
     ]
 
 
