@@ -15,7 +15,9 @@ def methods(runs: Sequence[Results]) -> list[str]:
     everyone = [record for records in runs[0].records.values() for record in records]
     base = everyone[0].settings["preprocess"]
     paragraphs = [_preprocessing(base, everyone), " ".join(_training(each, base) for each in runs)]
-    closing = ["Accuracy was averaged over folds and seeds within each subject."]
+    filtered = any(own[0].settings["train"]["input_filter"] for each in runs for own in each.records.values())
+    closing = ["Each decoder's input was limited to the band that its training trials occupied."] * filtered
+    closing.append("Accuracy was averaged over folds and seeds within each subject.")
     if (note := tables.read_note(runs[0].run.folder / tables.NOISE)) and runs[0].noise:
         kinds = dict.fromkeys(kind for kind, _ in runs[0].noise)
         repeats = _span([call["repeats"] for call in note["noise"].values()])
@@ -97,7 +99,7 @@ def _training(results: Results, base: dict[str, Any]) -> str:
             f"batches of up to {train['batch_size']}",
             *(k for k in extras if extras[k]),
         ]
-        text += f" by AdamW for {'up to ' if train['patience'] else ''}{train['epochs']} epochs ({', '.join(details)})"
+        text += f" by AdamW for {'up to ' if train['patience'] else ''}{counted(train['epochs'], 'epoch')} ({', '.join(details)})"
     usual = Settings().model_dump(mode="json") | {"preprocess": base}
     changes = [
         f"{name} = {value}"
@@ -105,10 +107,8 @@ def _training(results: Results, base: dict[str, Any]) -> str:
         for name, value in settings[section].items()
         if value != usual[section][name]
     ]
-    text = text.rstrip(",") + (
-        ", behind a fixed band-pass at the band of its training trials" if train["input_filter"] else ""
-    )
-    return text + (f", with {', '.join(sorted(changes))}." if changes else ".")
+    changes += [] if train["input_filter"] else ["no input filter"]
+    return text.rstrip(",") + (f", with {', '.join(sorted(changes))}." if changes else ".")
 
 
 def _span(values: Sequence[int]) -> str:
