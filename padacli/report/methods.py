@@ -99,7 +99,8 @@ def _training(results: Results, base: dict[str, Any]) -> str:
             f"batches of up to {train['batch_size']}",
             *(k for k in extras if extras[k]),
         ]
-        text += f" by AdamW for {'up to ' if train['patience'] else ''}{counted(train['epochs'], 'epoch')} ({', '.join(details)})"
+        length = counted(train["epochs"], "epoch")
+        text += f" by AdamW for {'up to ' if train['patience'] else ''}{length} ({', '.join(details)})"
     usual = Settings().model_dump(mode="json") | {"preprocess": base}
     changes = [
         f"{name} = {value}"
