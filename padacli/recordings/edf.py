@@ -1,5 +1,6 @@
-"""EDF and BDF, checked for the damage that MNE would read through."""
+"""EDF, BDF and GDF, checked for the damage that MNE would read through."""
 
+import struct
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,8 @@ import mne
 
 from padacli import limits
 from padacli.errors import PadaError
+
+_GDF_BYTES = {3: 2, 4: 2, 5: 4, 6: 4, 7: 8, 8: 8, 16: 4, 17: 8}  # per sample, by type code; the rest take one
 
 
 def open_edf(path: Path) -> Any:
@@ -38,6 +41,29 @@ def check_edf(path: Path) -> None:
     read = edfio.read_bdf if _is_bdf(path) else edfio.read_edf
     if header[192:197] in (b"EDF+D", b"BDF+D") and not read(path).is_continuous:
         raise PadaError(f"{path}: the recording has pauses (EDF+D); export each part as a file of its own")
+
+
+def open_gdf(path: Path) -> Any:
+    """MNE allocates by the header's counts before it looks at the file's size."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        header = file.read(256)
+        is_version_1 = float(header[4:8]) < 1.9
+        (records,), (signals,) = (
+            struct.unpack_from("<q", header, 236),
+            struct.unpack_from("<I" if is_version_1 else "<H", header, 252),
+        )
+        limits.check_limit(path, signals, limits.CHANNELS, "channels")
+        file.seek(256 + 216 * signals)
+        lengths, kinds = (struct.unpack(f"<{signals}I", file.read(4 * signals)) for _ in range(2))
+        record_bytes = sum(length * _GDF_BYTES.get(kind, 1) for length, kind in zip(lengths, kinds, strict=True))
+        promised = 256 * (signals + 1) + records * record_bytes
+        if is_version_1 and 0 < promised < size:  # later versions cannot count many events
+            file.seek(promised + 4)
+            promised += 6 * int.from_bytes(file.read(4), "little")
+    if records < 1 or promised > size:
+        raise PadaError(f"{path}: damaged: its header promises {promised:,} bytes but it has {size:,}")
+    return mne.io.read_raw_gdf(path)
 
 
 def _is_bdf(path: Path) -> bool:

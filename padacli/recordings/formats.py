@@ -16,7 +16,7 @@ from padacli.config import PreprocessSettings
 from padacli.errors import PadaError, first_line
 from padacli.recordings import competition
 from padacli.recordings.cut_trials import read_npz
-from padacli.recordings.edf import check_edf, open_edf
+from padacli.recordings.edf import check_edf, open_edf, open_gdf
 from padacli.recordings.file_sets import (
     COMPANIONS,
     files_of,
@@ -100,7 +100,7 @@ def _open(path: Path, suffix: str) -> Any:
         case ".edf" | ".bdf":
             return open_edf(path)
         case ".gdf":
-            return mne.io.read_raw_gdf(path)
+            return open_gdf(path)
         case ".vhdr":
             if missing := missing_parts(path):  # MNE would carry on without the markers
                 raise FileNotFoundError(missing[0])

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from tests.helpers import COMMAND, simulated_edf, write_npz
-from tests.writers import write_cnt
+from tests.writers import write_cnt, write_gdf
 
 
 def huge_file():
@@ -52,6 +52,17 @@ def long_recording():
         file.truncate(start + (len(content) - start) // records * 1_000_000)
 
 
+def gdf_claiming_many_channels(at=255):
+    write_gdf("raw/a.gdf", np.zeros((3, 100)), ["C3", "Cz", "C4"], 100, [])
+    content = bytearray(Path("raw/a.gdf").read_bytes())
+    content[at] = 0x7F
+    Path("raw/a.gdf").write_bytes(content)
+
+
+def gdf_claiming_many_events():
+    gdf_claiming_many_channels(at=-1)
+
+
 def large_study_file():
     Path("raw/pada.yaml").write_text("# padding\n" * 30_000)
 
@@ -66,6 +77,8 @@ def expanding_study_file():
     [
         (huge_file, "bytes is past the limit"),
         (many_channels, "channels is past the limit"),
+        (gdf_claiming_many_channels, "channels is past the limit"),
+        (gdf_claiming_many_events, "damaged"),
         (many_trials, "trials is past the limit"),
         (long_trials, "trials is past the limit"),
         (inflating_npz, "is past the limit"),
