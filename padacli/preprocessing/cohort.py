@@ -151,9 +151,9 @@ def _plan(
             "session": each.origin.session,
             "run": each.origin.run,
             "task": each.origin.task,
-            "sha256": each.digest(),
+            "sha256": digest,
         }
-        for each in sources
+        for each, digest in zip(sources, digests, strict=True)
     ]
     settings = labelling.settings.model_dump(mode="json", exclude=dataset.COHORT_SETTINGS)
     recognised = [labelling.recognised.get(source.origin.task) for source in sources]
