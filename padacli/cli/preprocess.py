@@ -1,4 +1,4 @@
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 from typing import Annotated
 
@@ -89,17 +89,17 @@ def preprocess(
 
 
 def _print_dataset(path: Path, split: str) -> None:
-    from padacli.storage.dataset import Dataset
+    from padacli.storage.dataset import Dataset, by_reason
 
     dataset = Dataset(path)
     keys = dataset.fold_keys()
     rows, remarks = [], defaultdict(list)
-    tasks: dict[str, str] = {}
+    tasks: dict[str, None] = {}
     for key in (key for key in keys if key.fold == 0):
         fold = dataset.summary(key)
         task, quality = fold.task, fold.quality
         classes = ", ".join(f"{name} = {'+'.join(markers)}" for name, markers in task.classes.items())
-        tasks[f"Task {key.task}: {classes}; {task.window[0]:g} to {task.window[1]:g} s"] = key.task
+        tasks[f"Task {key.task}: {classes}; {task.window[0]:g} to {task.window[1]:g} s"] = None
         runs = {trial.rpartition("/")[0] for trial in fold.trial_ids}
         sessions = {run.rpartition("/")[0] for run in runs}
         rows.append(
@@ -114,14 +114,12 @@ def _print_dataset(path: Path, split: str) -> None:
                 len(quality.ica_removed),
             )
         )
-        by_reason = defaultdict(list)
-        for name, reason in quality.left_out.items():
-            by_reason[reason].append(name)
+        left_out = by_reason(quality.left_out)
         for remark in (
             *task.notes,
             quality.ica_note,
-            *(f"channels left out ({reason}): {listing(names)}" for reason, names in by_reason.items()),
-            *(f"trials dropped: {reason}" for reason in Counter(quality.dropped.values())),
+            *(f"channels left out ({reason}): {listing(names)}" for reason, names in left_out.items()),
+            *(f"trials dropped: {reason}" for reason in by_reason(quality.dropped)),
         ):
             remarks[remark].append(key.subject)
 

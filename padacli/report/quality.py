@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from padacli.report.outliers import concerns, noisy_channels
 from padacli.report.page import check_replaceable, write_page
 from padacli.report.scalp_map import scalp_map
-from padacli.storage.dataset import Dataset, FoldSummary
+from padacli.storage.dataset import Dataset, FoldSummary, by_reason
 from padacli.storage.files import stamp
 
 _TOP_HZ, _RANGE_DB = 70, 60
@@ -62,9 +62,9 @@ def _entry(fold: FoldSummary, own_concerns: list[str]) -> dict[str, Any]:
             (index, quality.ica_scores[index], scalp_map(tuple(fold.channels), quality.ica_patterns[index]))
             for index in shown
         ],
-        "left_out": _by_reason(quality.left_out),
+        "left_out": by_reason(quality.left_out),
         "noisy": noisy_channels(fold),
-        "dropped": _by_reason(quality.dropped),
+        "dropped": by_reason(quality.dropped),
     }
 
 
@@ -74,10 +74,3 @@ def _curve(relative_power: np.ndarray) -> str:
         f"{hz},{min(_RANGE_DB, -10 * math.log10(max(power, 1e-30))):.1f}"
         for hz, power in enumerate(relative_power[1 : _TOP_HZ + 1].tolist(), 1)
     )
-
-
-def _by_reason(reasons: Mapping[str, str]) -> dict[str, list[str]]:
-    grouped = defaultdict(list)
-    for name, reason in reasons.items():
-        grouped[reason].append(name)
-    return grouped

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -95,6 +96,13 @@ class FoldSummary:
     trial_ids: list[str]
     fitted: dict[str, np.ndarray]  # montage, cleaning, mean and std
     quality: Quality
+
+
+def by_reason(reasons: Mapping[str, str]) -> dict[str, list[str]]:
+    grouped = defaultdict(list)
+    for name, reason in reasons.items():
+        grouped[reason].append(name)
+    return grouped
 
 
 def write_part(
