@@ -165,7 +165,8 @@ def test_a_dask_cluster_that_loses_a_worker(pada, undisturbed):
         process = start(*TRAIN, *remote)
         wait_until(lambda: len(finished_work()) > 1, process)
         cluster[1].kill()
-        assert (process.communicate()[1], process.returncode) == ("", 0)
+        complaints = process.communicate()[1]  # Dask remarks on a result that died with the worker
+        assert process.returncode == 0 and "Traceback" not in complaints, complaints
         assert len(finished_work()) == 9
     finally:
         for each in cluster:
