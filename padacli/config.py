@@ -6,6 +6,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+FEW_TRIALS = 32
+EYE_CHANNELS = "eyes"
+
 
 def _split_commas(value: Any) -> Any:
     if isinstance(value, str):
@@ -115,7 +118,9 @@ class PreprocessSettings(Section):
         None, "Instead of events, several tasks, as {hands: {left: 1, right: 2}, feet: {left: 3, right: 4}}."
     )
     drop_marked: Names = setting((), "Markers that disqualify the next trial, such as 1023.")
-    channels: Names = setting((), "Channels to keep, in this order. Unset: all scalp channels.")
+    channels: Names = setting(
+        (), f"Channels to keep, in this order; {EYE_CHANNELS} for the eye and frontal ones. Unset: all scalp channels."
+    )
     central_channels: Count | None = setting(None, "Keep only this many channels, those nearest to C3 and C4.")
     eye_channels: Names = setting((), "Eye channels whose names do not say so.")
     reference: Names = setting((), "average, or channels such as M1,M2. Unset: as recorded.")
@@ -146,6 +151,7 @@ class PreprocessSettings(Section):
     train_trials: Annotated[int, Field(ge=2)] | None = setting(
         None, "Train on this many trials, balanced over classes."
     )
+    shuffle_labels: bool = setting(False, "A control: give the trials each other's classes at random.")
     seed: Whole = setting(0, "Seed of the split and of ICA.")
     overrides: dict[str, SubjectOverrides] = setting(
         {}, "Per subject, as {S07: {bad_channels: [T7], ica_remove: [0, 3]}}."
@@ -174,8 +180,15 @@ class TrainSettings(Section):
     """The recipe's fields are unset by default: the registry fills them for each model."""
 
     model: Annotated[str, AnyCase] = setting("pada", "Decoder; `pada models` lists them.")
-    protocol: Annotated[Literal["subject", "loso"], AnyCase] = setting(
-        "subject", "subject trains on each subject's own trials; loso on those of all the others."
+    protocol: Annotated[Literal["subject", "loso", "pooled", "cohort"], AnyCase] = setting(
+        "subject",
+        "subject: each on their own trials. loso: on all the others. pooled: one model on everyone. "
+        "cohort: pretrained on others, then calibrated.",
+    )
+    groups: Annotated[int, Field(ge=2)] = setting(5, "Groups of subjects that the cohort protocol holds out in turn.")
+    base: Path | None = setting(None, "Instead of training, calibrate this pooled run's model to each subject.")
+    calibration: NotNegative | None = setting(
+        None, "How far calibration may move a trial's log-odds, as a variance; 0 only centres them."
     )
     seeds: Annotated[tuple[Whole, ...], Commas, Field(min_length=1), AfterValidator(_distinct)] = setting(
         (0,), "One model is fitted per seed."
@@ -194,19 +207,33 @@ class TrainSettings(Section):
         None, "Share of the training trials kept aside to choose the epoch; 0 keeps the last epoch."
     )
     patience: Whole | None = setting(None, "Stop after this many epochs without a better validation loss; 0 never.")
+    training_noise: NotNegative | None = setting(None, "Strongest in-band noise added in training, as a level.")
     input_filter: bool = setting(True, "Limit the decoder's input to the band that its training trials occupy.")
+    decimate: bool | None = setting(None, "Lower the filtered input's rate to what its band needs.")
+    whiten: bool | None = setting(None, "Whiten each subject by their mean training covariance.")
+    mirror: Annotated[Literal["always", "few", "never"] | None, AnyCase] = setting(
+        None, f"Also learn from trials with left and right swapped: always, never, or with few (up to {FEW_TRIALS})."
+    )
+
+    @property
+    def pretrains(self) -> bool:
+        return self.protocol in ("pooled", "cohort")
 
     @property
     def run_name(self) -> str:
-        return self.model if self.protocol == "subject" else f"{self.model}-{self.protocol}"
+        suffix = "calibrated" if self.base else self.protocol
+        return self.model if suffix == "subject" else f"{self.model}-{suffix}"
 
 
-class AttentionSizes(Section):
+class FrontEndSizes(Section):
     spatial_maps: Count = setting(22, "Outputs of the spatial convolution.")
     temporal_maps: Count = setting(20, "Outputs of the temporal convolution.")
     kernel: Count = setting(12, "Samples in the temporal kernel.")
-    attention_size: Count = setting(18, "Size of the query, key and value matrices.")
     windows: Count
+
+
+class AttentionSizes(FrontEndSizes):
+    attention_size: Count = setting(18, "Size of the query, key and value matrices.")
 
     @model_validator(mode="after")
     def _projection_shrinks(self) -> Self:
@@ -238,6 +265,21 @@ class PadaSettings(AttentionSizes):
         return self
 
 
+class PadaPlusSettings(FrontEndSizes):
+    windows: Count = setting(7, "Time windows, overlapping by half.")
+    ridge: Positive = setting(0.005, "Added to the diagonal of each covariance, as a share of the trial's power.")
+    dropout: Share = setting(0.3, "Dropout probability of the covariance features.")
+    attention: bool = setting(True, "Ablation: attention over the windows.")
+    covariances: bool = setting(True, "Ablation: the covariance network.")
+    bands: Whole = setting(6, "Wavelets of the band-power network; 0 leaves it out.")
+
+    @model_validator(mode="after")
+    def _has_a_branch(self) -> Self:
+        if not (self.covariances or self.bands):
+            raise ValueError("without covariances, bands cannot be 0")
+        return self
+
+
 class MattSettings(AttentionSizes):
     windows: Count = setting(3, "Time windows, not overlapping.")
     ridge: Positive = setting(1e-5, "Added to the diagonal of each covariance, as a share of its trace.")
@@ -262,12 +304,14 @@ class StudySettings(Section):
     )
     variants: dict[str, Changes] = setting({}, "Further runs by name, as {alpha: {band: [8, 13]}}.")
     vary: Names = setting((), "The models that get the variants. Unset: the first.")
+    controls: bool = setting(False, "Repeat the first model with shuffled labels, the eyes alone, and before the cue.")
 
 
 class Settings(Section):
     preprocess: PreprocessSettings = Field(default_factory=PreprocessSettings)
     train: TrainSettings = Field(default_factory=TrainSettings)
     pada: PadaSettings = Field(default_factory=PadaSettings)
+    pada_plus: PadaPlusSettings = Field(default_factory=PadaPlusSettings)
     matt: MattSettings = Field(default_factory=MattSettings)
     noise: NoiseSettings = Field(default_factory=NoiseSettings)
     study: StudySettings = Field(default_factory=StudySettings)

@@ -11,7 +11,7 @@ import yaml
 from pydantic import ValidationError
 
 from padacli import limits
-from padacli.config import SECTIONS, AttentionSizes, Settings, SubjectOverrides
+from padacli.config import SECTIONS, FrontEndSizes, Settings, SubjectOverrides
 from padacli.errors import PadaError, UsageError, listing, unknown
 from padacli.text_tables import column_key
 
@@ -25,6 +25,7 @@ _DISPLACES = {
     "test_sessions": ("split", "test_runs"),
     "test_runs": ("split", "test_sessions"),
 }
+_PATHS = ("manifest", "base")  # in a study file, relative to it
 _MOST_NODES = 100_000  # aliases can make a small file stand for a huge one
 
 
@@ -48,7 +49,7 @@ class Layer:
 def file_layer(pipeline: str | Path) -> Layer:
     path = find_pipeline(pipeline)
     entries = [
-        (key, path.parent / value if column_key(key).endswith("manifest") and isinstance(value, str) else value)
+        (key, path.parent / value if column_key(key).endswith(_PATHS) and isinstance(value, str) else value)
         for key, value in _entries(path)
     ]
     return Layer(f"{path}: ", entries)
@@ -66,12 +67,22 @@ def resolve_settings(
     """For a command whose own settings are those of `section`."""
     layers = [file_layer(each) for each in files]
     model = (flags or {}).get("model") or merge(layers).train.model if section == "train" else ""
-    prefer = (section, model.lower())
-    for key, _ in map(_split_assignment, assignments):
-        owner, _ = _locate(key, "", prefer)
-        if owner != section and not (section == "train" and issubclass(SECTIONS[owner], AttentionSizes)):
-            raise UsageError(f"--set {key} is a {owner} setting, which this command does not use")
+    prefer = (section, model)
+    _check_used([key for key, _ in map(_split_assignment, assignments)], section, model)
     return merge([*layers, *typed_layers(assignments, flags or {}, prefer)])
+
+
+def resolve_values(values: Mapping[str, Any], section: str, model: str) -> Settings:
+    """The same for settings given in Python."""
+    _check_used(list(values), section, model)
+    return merge([Layer("", list(values.items()), (section, model))])
+
+
+def _check_used(keys: Sequence[str], section: str, model: str) -> None:
+    for key in keys:
+        owner, _ = _locate(key, "", (section, model))
+        if owner != section and not (section == "train" and issubclass(SECTIONS[owner], FrontEndSizes)):
+            raise UsageError(f"--set {key} is a {owner} setting, which this command does not use")
 
 
 def merge(layers: Sequence[Layer]) -> Settings:
@@ -136,7 +147,7 @@ def _locate(key: str, origin: str, prefer: Sequence[str]) -> tuple[str, str]:
     if not owners:
         allowed = [field for each in candidates for field in SECTIONS[each].model_fields]
         raise UsageError(origin + unknown("setting", name, allowed if section else [*SECTIONS, *allowed]))
-    owners = [each for each in prefer if each in owners][:1] or owners
+    owners = [each for each in map(column_key, prefer) if each in owners][:1] or owners
     if len(owners) > 1:
         raise UsageError(f"{origin}'{name}' is in several sections; write {listing(f'{o}.{name}' for o in owners)}")
     return owners[0], name

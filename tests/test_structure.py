@@ -16,6 +16,7 @@ LAYERS = [
         "evaluation",
         "report",
         "study",
+        "python",
         "cli",
     ),
 ]

@@ -34,7 +34,8 @@ def flag(setting: str, metavar: str, *names: str) -> Any:
     """The option for 'section.key', with that setting's help and default. The settings check its value."""
     section, key = setting.split(".")
     field = SECTIONS[section].model_fields[key]
-    values = field.default if isinstance(field.default, tuple) else () if field.default is None else (field.default,)
+    unshown = field.default is None or field.default is False
+    values = field.default if isinstance(field.default, tuple) else () if unshown else (field.default,)
     shown = ",".join(f"{value:g}" if isinstance(value, float) else str(value) for value in values)
     return typer.Option(*names, metavar=metavar, help=f"{field.description}{f' Default: {shown}.' if shown else ''}")
 

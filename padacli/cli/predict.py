@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from padacli.cli.options import Assignments, Overwrite, Pipeline, Raw, parse_names, study_files
-from padacli.errors import PadaError, UsageError, listing
+from padacli.errors import PadaError
 
 logger = logging.getLogger(__name__)
 
@@ -33,21 +33,20 @@ def predict(
     """
     from padacli.batch import limited_threads
     from padacli.pipeline import resolve_settings
-    from padacli.storage.run import find_runs
+    from padacli.storage.run import find_run
     from padacli.storage.tables import read_note, write_predictions
 
     layout = resolve_settings(study_files(pipeline, raw), assignments or (), "preprocess").preprocess
-    if len(found := find_runs([run])) > 1:
-        raise UsageError(f"{run} holds several runs; name one of {listing(each.folder for each in found)}")
+    found = find_run(run)
 
     from padacli.evaluation import prediction
     from padacli.recordings.markers import describe_counts
 
     with limited_threads(1):
-        predicted = prediction.predict(found[0], raw, layout, subject, task, parse_names(cues))
+        predicted = prediction.predict(found, raw, layout, subject, task, parse_names(cues))
     about = {
         "inputs": predicted.inputs,
-        "models": found[0].models_fingerprint(),
+        "models": found.models_fingerprint(),
         "subject": subject,
         "task": task,
         "cues": cues,

@@ -27,6 +27,7 @@ def run(
     models: Annotated[str | None, typer.Option(metavar="pada,eegnet", help="Instead of the pipeline's.")] = None,
     epochs: Annotated[str | None, flag("train.epochs", "N")] = None,
     seeds: Annotated[str | None, flag("train.seeds", "0,1,2")] = None,
+    controls: Annotated[bool | None, flag("study.controls", "", "--controls")] = None,
     assignments: Assignments = None,
     subjects: Subjects = "",
     device: Device = "auto",
@@ -40,16 +41,18 @@ def run(
     \b
     pada run ablation raw/ ablation/
     pada run study.yaml raw/ out/ --models pada,eegnet,ts-lr --seeds 0,1,2
+    pada run physionet raw/ out/ --controls
     """
     from padacli.batch import Batch
     from padacli.pipeline import file_layer, merge, typed_layers
 
     files = [file_layer(each) for each in study_files(pipeline, raw)]
-    flags = {"events": events, "models": models, "epochs": epochs, "seeds": seeds}
+    flags = {"events": events, "models": models, "epochs": epochs, "seeds": seeds, "controls": controls}
     typed = typed_layers(assignments or (), flags, prefer=("train", "preprocess"))
     merge([*files, *typed])  # mistakes in the call, before the slow imports
 
-    from padacli.study import plan_study, run_study
+    from padacli.study.planning import plan_study
+    from padacli.study.running import run_study
 
     batch, say = Batch(jobs, threads, scheduler), partial(print, flush=True)
     exit_on_failures(

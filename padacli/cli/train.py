@@ -27,12 +27,13 @@ def train(
     out: Annotated[
         Path | None,
         typer.Option(
-            metavar="RUN", help="The run's folder. Default: runs/<model>, with -loso added under that protocol."
+            metavar="RUN", help="The run's folder. Default: runs/<model>, with -<protocol> or -calibrated added."
         ),
     ] = None,
     epochs: Annotated[str | None, flag("train.epochs", "N")] = None,
     seeds: Annotated[str | None, flag("train.seeds", "0,1,2")] = None,
-    protocol: Annotated[str | None, flag("train.protocol", "subject|loso")] = None,
+    protocol: Annotated[str | None, flag("train.protocol", "NAME")] = None,
+    base: Annotated[str | None, flag("train.base", "RUN", "--from")] = None,
     device: Device = "auto",
     pipeline: Pipeline = None,
     assignments: Assignments = None,
@@ -48,6 +49,8 @@ def train(
     \b
     pada train out.h5
     pada train out.h5 --model ts-lr
+    pada train out.h5 --model pada-plus --protocol cohort
+    pada train new.h5 --from runs/pada-plus-pooled
     pada train out.h5 --set stream2=false --out runs/one-stream
     """
     from padacli.pipeline import resolve_settings
@@ -56,13 +59,16 @@ def train(
         study_files(pipeline),
         assignments or (),
         "train",
-        {"model": model, "epochs": epochs, "seeds": seeds, "protocol": protocol},
+        {"model": model, "epochs": epochs, "seeds": seeds, "protocol": protocol, "base": base},
     )
 
     from padacli.batch import Batch
     from padacli.storage.run import DEFAULT_FOLDER, Run
+    from padacli.training.pretrained import Pretrained
     from padacli.training.runs import train_run
 
+    if settings.train.base:
+        settings = Pretrained(settings.train.base).settings(settings)
     run = Run(out or DEFAULT_FOLDER / settings.train.run_name)
     outcome = train_run(
         data,

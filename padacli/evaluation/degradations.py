@@ -11,7 +11,7 @@ import numpy as np
 from scipy import fft
 
 from padacli.errors import PadaError
-from padacli.models.input_filter import Band, band_limit
+from padacli.models.input_filter import Band, in_band_noise
 
 AtLevel = Callable[[float], np.ndarray]
 
@@ -51,7 +51,7 @@ def white(scene: Scene, rng: np.random.Generator) -> AtLevel:
 
 
 def in_band(scene: Scene, rng: np.random.Generator) -> AtLevel:
-    return scene.adding(_unit(band_limit(_draw(scene, rng), scene.sfreq, scene.band())))
+    return scene.adding(in_band_noise(scene.trials.shape, scene.sfreq, scene.band(), rng))
 
 
 def pink(scene: Scene, rng: np.random.Generator) -> AtLevel:
@@ -78,7 +78,7 @@ def muscle(scene: Scene, rng: np.random.Generator) -> AtLevel:
     band = (min(_MUSCLE_FROM, scene.sfreq / 4), scene.sfreq / 2)
     starts = rng.uniform(0, scene.times[-1] * 3 / 4, (len(scene.trials), 1, 1))
     burst = (scene.times >= starts) & (scene.times < starts + scene.times[-1] / 4)
-    noise = _unit(band_limit(_draw(scene, rng), scene.sfreq, band))
+    noise = in_band_noise(scene.trials.shape, scene.sfreq, band, rng)
     return scene.adding(noise * (2 * burst * scene.nearness(("T7", "T8"), reach=0.7)).astype(np.float32))
 
 

@@ -13,6 +13,7 @@ from padacli.evaluation.trained import TrainedModel
 from padacli.names import matching
 from padacli.preprocessing.cutting import Trial, fill_trials, find_trials, run_prefix, trial_window
 from padacli.preprocessing.selection import select_channels
+from padacli.preprocessing.standardising import standardise
 from padacli.preprocessing.stretches import blank_unusable_channels, load_signals
 from padacli.recordings import physionet
 from padacli.recordings.cohort import find_cohort
@@ -101,7 +102,7 @@ def _predict_recording(
             signals = (fitted["cleaning"] @ fitted["montage"]).astype(np.float32) @ np.stack(
                 [t.data[rows] for t in trials]
             )
-            signals = ((signals - fitted["mean"][:, None]) / fitted["std"][:, None]).astype(np.float32)
+            signals = standardise(signals, fitted["mean"], fitted["std"])
             if not 1 / 30 < (size := np.median(signals.std((0, 2)))) < 30:
                 raise PadaError(
                     f"{origin.label}: its signal is {size:.2g} times that of the training trials; check its unit"

@@ -15,7 +15,7 @@ from padacli.models.network import InputShape
 from padacli.storage.dataset import Dataset, FoldKey, Trials
 from padacli.storage.run import ModelRecord, Run
 from padacli.storage.tables import Row
-from padacli.training.protocols import adapt
+from padacli.training.pooling import adapt
 
 Result = TypeVar("Result")
 
@@ -31,13 +31,11 @@ class TrainedModel:
     def __init__(self, run: Run, record: ModelRecord) -> None:
         self.run, self.record, self.arrays = run, record, run.load_arrays(record)
         self.columns = {"model": record.model, **record.fold_key._asdict(), "seed": record.seed}
-        self.channels = [
-            record.channels[row] for row in self.arrays["adapter"].get("rows", range(len(record.channels)))
-        ]
+        self.channels = record.input_channels
         low, high = record.input_band
         shape = InputShape(len(self.channels), record.n_samples, len(record.classes), record.sfreq, (low, high))
         self.decoder = Decoder(shape, Settings.model_validate(record.settings | {"preprocess": {}}))
-        self.decoder.load(self.arrays["weights"])
+        self.decoder.load(self.arrays)
 
     def model_input(self, trials: np.ndarray) -> np.ndarray:
         """From trials as the dataset stores them."""

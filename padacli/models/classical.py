@@ -120,6 +120,18 @@ class AugmentedCovariance(TangentRegression):
         return np.stack([covariances(np.vstack([trial[:, at : at + length] for at in delays])) for trial in trials])
 
 
+class Waveform(Estimator):
+    """Logistic regression on the samples themselves, for what is locked to the cue: evoked responses and glances."""
+
+    def fit(self, trials: np.ndarray, labels: np.ndarray) -> None:
+        features = self.features(trials)
+        fitted = LogisticRegression(C=1 / features.shape[1], max_iter=1000).fit(features, labels)
+        self.arrays = linear_arrays(fitted.coef_, fitted.intercept_)
+
+    def features(self, trials: np.ndarray) -> np.ndarray:
+        return trials.reshape(len(trials), -1)
+
+
 class CommonSpatialPatterns(Estimator):
     """Log-variance after six spatial filters, then discriminant analysis."""
 

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from padacli.config import AttentionSizes
+from padacli.config import FrontEndSizes
 from padacli.errors import PadaError
 from padacli.geometry.functions import inner_products
 from padacli.geometry.layers import RunningMoment, per_batch
@@ -28,7 +28,7 @@ class FrontEnd(nn.Module):
     neighbours. Samples left over at the end, fewer than there are segments, are unused.
     """
 
-    def __init__(self, shape: InputShape, sizes: AttentionSizes, overlap: bool) -> None:
+    def __init__(self, shape: InputShape, sizes: FrontEndSizes, overlap: bool) -> None:
         super().__init__()
         n_channels, n_samples, kernel = shape.n_channels, shape.n_samples, sizes.kernel
         spatial_maps, temporal_maps = sizes.spatial_maps, sizes.temporal_maps

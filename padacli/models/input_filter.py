@@ -13,6 +13,8 @@ _TAPER = 1.0  # Hz outside each edge over which the gain falls to zero
 _SPAN = 8.0  # Hz; wider than any one rhythm's peak
 _EMPTY = 0.01  # −20 dB
 _EDGE = 0.15  # −8 dB
+_SAMPLES_PER_CYCLE = 2.8  # of the band's highest frequency, after decimation
+_LOWEST_RATE = 64.0  # Hz
 
 
 def occupied_band(trials: np.ndarray, sfreq: float, within: Band) -> Band:
@@ -27,7 +29,8 @@ def occupied_band(trials: np.ndarray, sfreq: float, within: Band) -> Band:
     inside = (frequencies >= within[0]) & (frequencies <= within[1])
     if inside.sum() < 4:
         return within
-    power = np.square(fft.dct(trials, norm="ortho")).mean((0, 1), dtype=np.float64)
+    sample = trials[:: 1 + len(trials) // 1000]  # a cohort's worth would add memory and no precision
+    power = np.square(fft.dct(sample, norm="ortho")).mean((0, 1), dtype=np.float64)
     level = (ndimage.uniform_filter1d(power, max(1, round(1 / step))) * frequencies)[inside]
     span = max(1, min(round(_SPAN / step), len(level) // 2))
     first, last = np.flatnonzero(level >= _EMPTY * np.sort(level)[-span])[[0, -1]]
@@ -37,12 +40,26 @@ def occupied_band(trials: np.ndarray, sfreq: float, within: Band) -> Band:
     return float(low), float(high)
 
 
-def band_limit(trials: np.ndarray, sfreq: float, band: Band) -> np.ndarray:
-    """Zero-phase band-pass along the last axis. The cosine transform mirrors each trial at its ends."""
+def band_limit(trials: np.ndarray, sfreq: float, band: Band, length: int | None = None) -> np.ndarray:
+    """Zero-phase band-pass along the last axis, brought to `length` samples if that is given.
+
+    The cosine transform mirrors each trial at its ends.
+    """
     frequencies = _frequencies(trials.shape[-1], sfreq)
     outside = np.maximum(band[0] - frequencies, frequencies - band[1]).clip(0, _TAPER)
     gain = np.cos(np.pi / 2 * outside / _TAPER) ** 2
-    return fft.idct(fft.dct(trials) * gain.astype(trials.dtype), overwrite_x=True)
+    gain = gain[:length] * (len(gain[:length]) / len(gain))
+    return fft.idct(fft.dct(trials)[..., :length] * gain.astype(trials.dtype), overwrite_x=True)
+
+
+def in_band_noise(shape: tuple[int, ...], sfreq: float, band: Band, rng: np.random.Generator) -> np.ndarray:
+    """Of unit deviation."""
+    noise = band_limit(rng.standard_normal(shape, np.float32), sfreq, band)
+    return noise / noise.std()
+
+
+def decimated_length(n_samples: int, sfreq: float, band: Band) -> int:
+    return min(n_samples, round(n_samples * max(_SAMPLES_PER_CYCLE * band[1], _LOWEST_RATE) / sfreq))
 
 
 def _frequencies(n_samples: int, sfreq: float) -> np.ndarray:

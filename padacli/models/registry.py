@@ -1,9 +1,9 @@
 """Every decoder by name, with its training recipe."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from importlib import import_module, metadata
-from typing import Any
+from typing import Any, TypeVar
 
 from torch import nn
 
@@ -13,6 +13,7 @@ from padacli.models.library import import_braindecode, library_network
 from padacli.models.matt import Matt
 from padacli.models.network import Estimator, InputShape
 from padacli.models.pada import Pada
+from padacli.models.pada_plus import PadaPlus
 from padacli.models.secnet import SecNet
 
 ENTRY_POINTS = "padacli.models"
@@ -32,6 +33,25 @@ class Recipe:
     recombine: int = 0
     validation_share: float = 0.0
     patience: int = 0
+    training_noise: float = 0.0
+
+
+@dataclass(frozen=True)
+class Handling:
+    """What is done around a model of any kind. See the fields of the same names in `TrainSettings`."""
+
+    input_filter: bool = True
+    decimate: bool = False
+    whiten: bool = False
+    mirror: str = "never"
+    calibration: float = 1.5
+
+
+Defaults = TypeVar("Defaults", Recipe, Handling)
+
+# Every model's changes to its recipe and handling under the pooled and cohort protocols.
+_PRETRAINING = {"whiten": True, "mirror": "always", "epochs": 20, "batch_size": 64, "anneal": True, "restart_period": 0}
+_PRETRAINING |= {"recombine": 4, "training_noise": 0.5, "validation_share": 0.0}
 
 
 @dataclass(frozen=True)
@@ -41,6 +61,8 @@ class Model:
     section: str | None = None  # of the settings that `build` reads
     stackable: bool = False  # `build` gives a Stackable
     check_installed: Callable[[], object] = lambda: None
+    handling: Handling = Handling()
+    pretraining: Mapping[str, Any] = field(default_factory=dict)  # over the changes that every model gets
 
 
 def _classical(name: str) -> Model:
@@ -61,6 +83,12 @@ MODELS = {
         Recipe(500, 256, 6e-4, weight_decay=0.05, label_smoothing=0.1, anneal=True, restart_period=30),
         section="pada",
         stackable=True,
+    ),
+    "pada-plus": Model(
+        lambda shape, settings: PadaPlus(shape, settings.pada_plus),
+        Recipe(30, 32, 1e-3, weight_decay=0.05, label_smoothing=0.1, anneal=True, recombine=4, training_noise=0.5),
+        section="pada_plus",
+        handling=Handling(decimate=True, whiten=True, mirror="few"),
     ),
     "matt": Model(
         lambda shape, settings: Matt(shape, settings.matt),
@@ -84,6 +112,7 @@ MODELS = {
     "ts-lr": _classical("TangentRegression"),
     "ts-lda": _classical("TangentDiscriminant"),
     "acm": _classical("AugmentedCovariance"),
+    "waveform": _classical("Waveform"),
 }
 
 
@@ -110,18 +139,30 @@ def find_recipe(settings: TrainSettings) -> Recipe | None:
     recipe = find_model(settings.model).recipe
     if recipe is None:
         return None
-    recipe = replace(recipe, **settings.model_dump(include=set(asdict(recipe)), exclude_none=True))
+    recipe = _changed(recipe, settings)
     if recipe.patience and not recipe.validation_share:
         raise UsageError("patience needs validation trials; add --set validation_share=0.2")
     return recipe
 
 
+def find_handling(settings: TrainSettings) -> Handling:
+    return _changed(find_model(settings.model).handling, settings)
+
+
+def _changed(defaults: Defaults, settings: TrainSettings) -> Defaults:
+    changes = {**_PRETRAINING, **find_model(settings.model).pretraining} if settings.pretrains else {}
+    changes |= settings.model_dump(exclude_none=True)
+    return replace(defaults, **{name: changes[name] for name in asdict(defaults) if name in changes})
+
+
 def effective_settings(settings: Settings) -> dict[str, Any]:
     """Every setting, apart from the seed, that shapes a fit of the chosen model, and no other."""
     recipe, section = find_recipe(settings.train), find_model(settings.train.model).section
-    train = settings.train.model_dump(include={"model", "protocol", "input_filter"}) | (
-        asdict(recipe) if recipe else {}
-    )
+    chosen = {"model", "protocol", "groups"} if settings.train.protocol == "cohort" else {"model", "protocol"}
+    train = settings.train.model_dump(include=chosen) | asdict(find_handling(settings.train))
+    train |= asdict(recipe) if recipe else {}
+    if settings.train.protocol != "cohort" and not settings.train.base:
+        del train["calibration"]
     return {"train": train} | settings.model_dump(mode="json", include={section} if section else set())
 
 

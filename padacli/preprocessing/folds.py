@@ -11,6 +11,7 @@ from padacli.preprocessing.cutting import Trial, spectrum
 from padacli.preprocessing.eye_movement import eye_signals, fit_cleaning, no_cleaning
 from padacli.preprocessing.selection import uses_average_reference
 from padacli.preprocessing.splitting import Split
+from padacli.preprocessing.standardising import channel_moments, standardise
 from padacli.storage.dataset import Fold, Quality, Trials
 
 _FLAT = 1e-3  # of the median channel's deviation
@@ -35,7 +36,7 @@ def make_fold(
 ) -> Fold:
     row = {name: index for index, name in enumerate(task.channels)}
     train = task.data[split.train]
-    deviations = dict(zip(task.channels, _channel_moments(train)[1], strict=True))
+    deviations = dict(zip(task.channels, channel_moments(train)[1], strict=True))
     typical = np.median([deviations[name] for name in task.scalp if deviations[name] > 0] or [np.inf])
     flat = [name for name in task.scalp if deviations[name] <= _FLAT * typical]
     # A lone reference channel would be flat once subtracted from itself.
@@ -55,7 +56,7 @@ def make_fold(
 
     spatial = (cleaning.matrix @ montage).astype(np.float32)
     train = spatial @ train
-    mean, std = _channel_moments(train)
+    mean, std = channel_moments(train)
     if not (std > 0).all():
         raise PadaError("re-referencing and cleaning leave a channel empty; choose another reference")
     raw_spectra = [task.trials[index].raw_spectrum for index in split.train]
@@ -72,10 +73,10 @@ def make_fold(
     )
 
     def standardised(data: np.ndarray, indices: np.ndarray) -> Trials:
-        data -= mean[:, None]
-        data /= std[:, None]
         members = [task.trials[index] for index in indices]
-        return Trials(data, np.array([trial.label for trial in members]), [trial.id for trial in members])
+        return Trials(
+            standardise(data, mean, std), np.array([trial.label for trial in members]), [trial.id for trial in members]
+        )
 
     test = standardised(spatial @ task.data[split.test], split.test)
     used = np.flatnonzero(montage.any(0))
@@ -90,10 +91,3 @@ def make_fold(
         cleaning.matrix,
         quality,
     )
-
-
-def _channel_moments(trials: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Mean and deviation per channel in float64, without a float64 copy of all trials."""
-    rows = (row.astype(np.float64) for row in trials.swapaxes(0, 1))
-    mean, std = np.array([(row.mean(), row.std()) for row in rows]).T
-    return mean, std

@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from padacli.config import PreprocessSettings
+from padacli.config import EYE_CHANNELS, PreprocessSettings
 from padacli.errors import PadaError, listing
 from padacli.recordings.channels import channel_key, channel_roles, standard_name
 from padacli.recordings.positions import distances_to
 from padacli.recordings.recording import Recording
 
 AVERAGE = "average"
+
+_NEAR_EYES = ("Fp1", "Fp2", "AF7", "AF8", "F7", "F8")
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,10 @@ def select_channels(label: str, recording: Recording, settings: PreprocessSettin
         return list(dict.fromkeys(by_key[channel_key(name)] for name in wanted))
 
     roles |= dict.fromkeys(find("eye_channels", settings.eye_channels), "eye")
-    wanted = find("channels", settings.channels) or [name for name in roles if roles[name] == "scalp"]
+    if [name.lower() for name in settings.channels] != [EYE_CHANNELS]:
+        wanted = find("channels", settings.channels) or [name for name in roles if roles[name] == "scalp"]
+    elif not (wanted := [name for name in roles if roles[name] == "eye" or name in _NEAR_EYES]):
+        raise PadaError(f"{label} has no eye channel, and none of {listing(_NEAR_EYES)}")
     if triggers := [name for name in wanted if roles[name] == "trigger"]:
         raise PadaError(
             f"{label}: {listing(triggers)} holds triggers, which would give the labels away; remove it from channels"

@@ -73,6 +73,8 @@ class Subject:
             try:
                 joined = self._join(task)
                 seed = derive_seed(self.name, name, self.settings.seed)
+                if self.settings.shuffle_labels:
+                    _shuffle_labels(joined.trials, derive_seed("labels", seed))
                 for index, split in enumerate(split_trials(joined.trials, list(task.classes), self.settings, seed)):
                     yield (
                         name,
@@ -155,3 +157,10 @@ class Subject:
 
     def _found(self) -> str:
         return f"the markers are {describe_counts(self._markers)}" if self._markers else "there are no markers"
+
+
+def _shuffle_labels(trials: Sequence[Trial], seed: int) -> None:
+    """Before the split, so that an honest chain can only guess."""
+    labels = np.random.default_rng(seed).permutation([trial.label for trial in trials])
+    for trial, label in zip(trials, labels.tolist(), strict=True):
+        trial.label = label

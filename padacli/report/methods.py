@@ -44,6 +44,7 @@ def _preprocessing(settings: dict[str, Any], records: Sequence[ModelRecord]) -> 
         f"{first.window[0]:g} to {first.window[1]:g} s after the cue; "
         f"{_span([len(r.channels) for r in records])} channels were kept.",
         f"They were re-referenced to {', '.join(settings['reference'])}." if settings["reference"] else "",
+        "As a control, the labels were shuffled." if settings["shuffle_labels"] else "",
         _split(settings),
     ]
     if cleaned := [record for record in records if record.ica_components]:
@@ -74,11 +75,14 @@ def _training(results: Results, base: dict[str, Any]) -> str:
     records = [record for each in results.records.values() for record in each]
     settings, seeds = records[0].settings, len({record.seed for record in records})
     train, model = settings["train"], records[0].model
-    whose = (
-        "each subject's own trials"
-        if train["protocol"] == "subject"
-        else "the other subjects' training trials, z-scored together,"
-    )
+    calibrated = "then calibrated on the subject's training trials"
+    whose, afterwards = {
+        "subject": ("each subject's own trials", ""),
+        "loso": ("the other subjects' trials" + ", z-scored together," * (not train["whiten"]), ""),
+        "pooled": ("all subjects' training trials together", ""),
+        "cohort": (f"the trials of all but one of {train.get('groups')} groups of subjects, each in turn,", calibrated),
+        "base": ("other people's trials", calibrated),
+    }["base" if "base" in train else train["protocol"]]
     text = f"{results.name}{'' if results.name == model else f' ({model})'} was fitted to {whose}"
     if "epochs" in train:
         extras = {
@@ -92,6 +96,7 @@ def _training(results: Results, base: dict[str, Any]) -> str:
             f"the epoch chosen on {100 * train['validation_share']:g} % of the training trials": train[
                 "validation_share"
             ],
+            f"in-band noise up to level {train['training_noise']:g}": train["training_noise"],
             f"{seeds} seeds": seeds > 1,
         }
         details = [
@@ -108,8 +113,14 @@ def _training(results: Results, base: dict[str, Any]) -> str:
         for name, value in settings[section].items()
         if value != usual[section][name]
     ]
-    changes += [] if train["input_filter"] else ["no input filter"]
-    return text.rstrip(",") + (f", with {', '.join(sorted(changes))}." if changes else ".")
+    handling = {
+        "no input filter": not train["input_filter"],
+        "a decimated input": train["input_filter"] and train["decimate"],
+        "whitening by each subject's mean training covariance": train["whiten"],
+        "trials mirrored left to right": any(record.mirrored for record in records),
+    }
+    changes = [name for name in handling if handling[name]] + sorted(changes)
+    return ", ".join(filter(None, [text.rstrip(","), f"with {', '.join(changes)}" * bool(changes), afterwards])) + "."
 
 
 def _span(values: Sequence[int]) -> str:

@@ -70,6 +70,7 @@ def write_report(runs: Sequence[Run], out: Path, reference: str | None, overwrit
             {
                 "name": task,
                 "summary": _summary(own, task),
+                "controls": [row for each in own for row in each.controls(task)],
                 "comparison": comparison_table(rows) if rows else None,
                 "cautions": cautions(rows),
                 "subjects": _per_subject(own, task),
@@ -102,7 +103,9 @@ def _summary(runs: Sequence[Results], task: str) -> Table:
     for each in runs:
         scores, records = np.array(list(each.accuracies(task).values())), each.records[task]
         deviation = percent(scores.std(ddof=1)) if len(scores) > 1 else "-"
-        trials, saw = round(np.median([record.n_train for record in records])), max((r.saw for r in records), key=len)
+        own, others = np.median([(record.n_train, record.n_from_others) for record in records], axis=0)
+        trials = f"{own:.0f}" + f" + {others:.0f} of others" * bool(others)
+        saw = max((record.saw for record in records), key=len)
         rows.append((each.name, len(scores), percent(scores.mean()), deviation, trials, saw))
     return Table(
         ("run", "subjects", "accuracy %", "deviation", "training trials", "saw of the tested subject"), rows, (0, 5)

@@ -51,6 +51,12 @@ class Results:
     def _confusions(self) -> list[tables.Row]:
         return tables.read_table(self.run.folder / tables.CONFUSION, tables.CONFUSION_COLUMNS)
 
+    def controls(self, task: str) -> list[tables.Row]:
+        if not self.run.has_current(tables.CONTROLS):
+            return []
+        rows = tables.read_table(self.run.folder / tables.CONTROLS, tables.CONTROL_COLUMNS)
+        return [row | {"run": self.name} for row in rows if row["task"] == task]
+
     def accuracies(self, task: str) -> dict[str, float]:
         return {subject: float(score) for subject, score in self.entrant.scores.get(task, {}).items()}
 

@@ -190,11 +190,14 @@ class Dataset:
             groups = ((key, file[f"{_address(key)}/train"]) for key in keys)
             return {key: (group["X"].shape, group["y"][()]) for key, group in groups}
 
+    def sides(self, key: FoldKey) -> list[Side]:
+        """A copy may have had its test groups deleted."""
+        with self._open() as file:
+            return ["train", "test"] if f"{_address(key)}/test" in file else ["train"]
+
     def test_digest(self, key: FoldKey) -> str | None:
         """Lets a run recognise its test trials without training ever holding them."""
-        with self._open() as file:
-            present = f"{_address(key)}/test" in file
-        return self.trials(key, "test").digest() if present else None
+        return self.trials(key, "test").digest() if "test" in self.sides(key) else None
 
     def summary(self, key: FoldKey) -> FoldSummary:
         with self._open() as file:

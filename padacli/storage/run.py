@@ -11,9 +11,9 @@ from urllib.parse import quote
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import load_file, save
+from safetensors.numpy import save
 
-from padacli.errors import PadaError, first_line
+from padacli.errors import PadaError, UsageError, first_line, listing
 from padacli.names import natural_key
 from padacli.storage.dataset import FoldKey
 from padacli.storage.files import appearing_whole, check_stamp, fingerprint, stamp
@@ -33,12 +33,15 @@ class ModelRecord:
     settings: dict[str, Any]  # by section; the same throughout a run
     saw: str  # what the model saw of the tested subject
     recorded_channels: list[str]
-    channels: list[str]
+    channels: list[str]  # of the dataset
+    input_channels: list[str]  # of the model
     classes: dict[str, list[str]]  # name → markers
     sfreq: float
     window: Sequence[float]
     n_samples: int
-    n_train: int
+    n_train: int  # labelled trials of this subject
+    n_from_others: int
+    mirrored: bool
     ica_components: int
     ica_removed: int
     input_band: Sequence[float]
@@ -47,6 +50,7 @@ class ModelRecord:
     test_digest: str | None
     subjects_wanted: list[str]  # --subjects; empty for all
     seeds_wanted: list[int]
+    base_key: str  # empty without a base
     key: str  # changes with anything that would change the weights
 
     @property
@@ -59,6 +63,24 @@ class ModelRecord:
 
 
 @dataclass(frozen=True)
+class BaseRecord:
+    """What the file of a model trained on several subjects says of itself."""
+
+    task: str
+    seed: int
+    settings: dict[str, Any]
+    subjects: dict[str, list[str]]  # name → hashes of their recordings
+    sizes: list[int]  # trials of each
+    channels: list[str]
+    classes: list[str]
+    sfreq: float
+    window: Sequence[float]
+    n_samples: int
+    input_band: Sequence[float]
+    key: str
+
+
+@dataclass(frozen=True)
 class Run:
     folder: Path
 
@@ -66,11 +88,17 @@ class Run:
         subject, task = (_file_name(name) for name in (key.subject, key.task))
         return self.folder / "models" / subject / task / f"fold-{key.fold}_seed-{seed}.safetensors"
 
+    def base_path(self, task: str, name: str, seed: int) -> Path:
+        return self.folder / "bases" / _file_name(task) / f"{_file_name(name)}_seed-{seed}.safetensors"
+
+    def base_records(self) -> dict[Path, BaseRecord]:
+        return {path: read_base_record(path) for path in sorted(self.folder.glob("bases/*/[!.]*.safetensors"))}
+
     def model_paths(self) -> list[Path]:
         return sorted(self.folder.glob("models/*/*/fold-*.safetensors"))
 
     def records(self) -> dict[Path, ModelRecord]:
-        records = {path: _read_record(path) for path in self.model_paths()}
+        records = {path: ModelRecord(**_read_record(path, "model")) for path in self.model_paths()}
         return dict(sorted(records.items(), key=lambda item: (item[1].fold_key.order(), item[1].seed)))
 
     def models_fingerprint(self) -> str:
@@ -83,27 +111,14 @@ class Run:
     def dataset_path(self, record: ModelRecord) -> Path:
         return Path(os.path.relpath(self.folder.resolve() / record.dataset))
 
-    def save_model(self, record: ModelRecord, arrays: Mapping[str, Mapping[str, np.ndarray]]) -> None:
-        """`arrays` by group: weights, preprocessing, adapter and history."""
-        flat = {
-            f"{group}/{name}": np.asarray(array, order="C") for group in arrays for name, array in arrays[group].items()
-        }
-        self._write(record, flat)
-
     def has_current(self, table: str) -> bool:
         return (read_note(self.folder / table) or {}).get("models") == self.models_fingerprint()
 
     def load_arrays(self, record: ModelRecord, only: str = "") -> dict[str, dict[str, np.ndarray]]:
-        arrays: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
-        with safe_open(self.model_path(record.fold_key, record.seed), "numpy") as file:
-            for address in file.offset_keys():
-                group, _, name = address.partition("/")
-                if only in ("", group):
-                    arrays[group][name] = file.get_tensor(address)
-        return arrays
+        return read_arrays(self.model_path(record.fold_key, record.seed), only)
 
     def replace_record(self, record: ModelRecord) -> None:
-        self._write(record, load_file(self.model_path(record.fold_key, record.seed)))
+        write_model_file(self.model_path(record.fold_key, record.seed), record, self.load_arrays(record))
 
     def check_is_run_or_empty(self) -> None:
         """A run's tables are replaced freely, so it must not share a folder with files of the same names."""
@@ -112,11 +127,6 @@ class Run:
         taken = [name for name in RUN_TABLES if (self.folder / name).exists() and not read_note(self.folder / name)]
         if taken and not self.model_paths():
             raise PadaError(f"{self.folder} holds a {taken[0]} that pada did not write; choose another --out")
-
-    def _write(self, record: ModelRecord, flat: dict[str, np.ndarray]) -> None:
-        content = save(flat, {"pada": json.dumps(stamp("model") | {"record": asdict(record)})})
-        with appearing_whole(self.model_path(record.fold_key, record.seed)) as temporary:
-            temporary.write_bytes(content)
 
 
 def find_runs(folders: Sequence[Path]) -> list[Run]:
@@ -131,14 +141,44 @@ def find_runs(folders: Sequence[Path]) -> list[Run]:
     return list({run.folder.resolve(): run for run in runs}.values())
 
 
-def _read_record(path: Path) -> ModelRecord:
+def find_run(folder: Path) -> Run:
+    if len(found := find_runs([folder])) > 1:
+        raise UsageError(f"{folder} holds several runs; name one of {listing(each.folder for each in found)}")
+    return found[0]
+
+
+def write_model_file(
+    path: Path, record: ModelRecord | BaseRecord, arrays: Mapping[str, Mapping[str, np.ndarray]]
+) -> None:
+    """`arrays` by group, as docs/files.md lists them."""
+    flat = {f"{group}/{name}": np.asarray(each, order="C") for group in arrays for name, each in arrays[group].items()}
+    about = stamp("model" if isinstance(record, ModelRecord) else "base") | {"record": asdict(record)}
+    with appearing_whole(path) as temporary:
+        temporary.write_bytes(save(flat, {"pada": json.dumps(about)}))
+
+
+def read_arrays(path: Path, only: str = "") -> dict[str, dict[str, np.ndarray]]:
+    arrays: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
+    with safe_open(path, "numpy") as file:
+        for address in file.offset_keys():
+            group, _, name = address.partition("/")
+            if only in ("", group):
+                arrays[group][name] = file.get_tensor(address)
+    return arrays
+
+
+def read_base_record(path: Path) -> BaseRecord:
+    return BaseRecord(**_read_record(path, "base"))
+
+
+def _read_record(path: Path, kind: str) -> dict[str, Any]:
     try:
         with safe_open(path, "numpy") as file:
             about = json.loads((file.metadata() or {}).get("pada", "{}"))
     except (SafetensorError, OSError) as error:
         raise PadaError(f"{path}: damaged ({first_line(error)}); delete it and train again") from None
-    check_stamp(path, about, "model")
-    return ModelRecord(**about["record"])
+    check_stamp(path, about, kind)
+    return about["record"]
 
 
 def _file_name(name: str) -> str:

@@ -11,17 +11,19 @@ from typing import Any
 from padacli.errors import PadaError
 from padacli.storage.files import check_stamp, stamp, write_text
 
-RUN_TABLES = SCORES, PREDICTIONS, CONFUSION, NOISE = (
+RUN_TABLES = SCORES, PREDICTIONS, CONFUSION, NOISE, CONTROLS = (
     "scores.csv",
     "predictions.csv",
     "confusion.csv",
     "noise.csv",
+    "controls.csv",
 )
 
 MODEL_COLUMNS = ("model", "subject", "task", "fold", "seed")
 SCORE_COLUMNS = (*MODEL_COLUMNS, "n_correct", "n_test", "accuracy", "balanced_accuracy", "kappa", "auc")
 NOISE_COLUMNS = (*SCORE_COLUMNS, "kind", "level", "repeat")
 CONFUSION_COLUMNS = (*MODEL_COLUMNS, "true", "predicted", "count")
+CONTROL_COLUMNS = ("task", "control", "n", "chance", "control_score", "study_score", "p", "verdict", "finding")
 STATS_COLUMNS = (
     *("task", "reference", "model", "n", "mean_diff", "ci_low", "ci_high"),
     *("p", "p_holm", "rank_biserial", "wins", "ties", "losses"),

@@ -4,24 +4,23 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import torch
-
-from padacli.batch import Batch, Failure, report_progress
+from padacli.batch import Batch, Failure
 from padacli.config import Settings
-from padacli.errors import PadaError, UsageError, describe, listing
-from padacli.models.registry import effective_settings, find_model, find_recipe
+from padacli.errors import PadaError, UsageError, listing
+from padacli.models.registry import effective_settings, find_handling, find_model, find_recipe
 from padacli.names import select_subjects
-from padacli.sampling import derive_seed
-from padacli.storage.dataset import COHORT_SETTINGS, Dataset, FoldKey, FoldSummary
-from padacli.storage.files import Existing, work_key
-from padacli.storage.run import ModelRecord, Run
+from padacli.storage.dataset import COHORT_SETTINGS, Dataset, FoldKey
+from padacli.storage.files import Existing
+from padacli.storage.run import ModelRecord, Run, read_base_record
+from padacli.training.bases import BasePlan, BasePlanner, train_base
 from padacli.training.devices import find_device, stack_size
-from padacli.training.loop import Fitted, TrainingSet, fit, validation_mask
-from padacli.training.protocols import Folds, Material, gather
+from padacli.training.fits import Fit, Plan, make_models
+from padacli.training.loop import validation_mask
+from padacli.training.pretrained import Pretrained
 
 logger = logging.getLogger(__name__)
 
@@ -35,47 +34,6 @@ class Outcome:
     failures: list[Failure]
 
 
-@dataclass(frozen=True)
-class _Fit:
-    key: FoldKey
-    seed: int
-
-    def __str__(self) -> str:
-        return str(self.key) + (f" seed {self.seed}" if self.seed else "")
-
-
-@dataclass(frozen=True)
-class _Loaded:
-    about: FoldSummary
-    material: Material
-    train_digest: str
-    key: str
-
-
-@dataclass(frozen=True)
-class _Plan:
-    run: Run
-    folds: Folds
-    settings: Settings
-    stored: dict[str, Any]
-    subjects_wanted: list[str]
-    device: torch.device
-
-    def narrowed_to(self, jobs: list[_Fit]) -> "_Plan":
-        """Sending every worker the whole cohort's folds would take time that grows with its square."""
-        needs_others = self.settings.train.protocol != "subject"
-        return self if needs_others else replace(self, folds={job.key: self.folds[job.key] for job in jobs})
-
-    def load(self, job: _Fit) -> _Loaded:
-        dataset = self.folds[job.key]
-        about, own = dataset.summary(job.key), dataset.trials(job.key, "train")
-        material = gather(self.settings.train.protocol, self.folds, about, own)
-        if set(material.labels.tolist()) != set(range(len(about.task.classes))):
-            raise PadaError(f"{dataset.path}: the training labels are not exactly its classes; preprocess again")
-        digest = own.digest()
-        return _Loaded(about, material, digest, work_key(self.stored, job.key, job.seed, digest, material.digest))
-
-
 def train_run(
     paths: Sequence[Path],
     run: Run,
@@ -87,40 +45,94 @@ def train_run(
     device: str = "auto",
 ) -> Outcome:
     """Several dataset files are read as one. Models that are up to date are kept."""
-    effective, batch, recipe = effective_settings(settings), batch or Batch(), find_recipe(settings.train)
-    where = find_device(device)
+    pretrained = Pretrained(settings.train.base) if settings.train.base else None
+    settings = pretrained.settings(settings) if pretrained else settings
+    effective, batch, where = effective_settings(settings), batch or Batch(), find_device(device)
+    if pretrained:
+        if pretrained.folder.resolve() == run.folder.resolve():
+            raise UsageError(f"{run.folder} is the pretrained run itself; choose another --out")
+        effective["train"]["base"] = pretrained.fingerprint
     folds, preprocessing = _open_datasets(paths)
-    names = [key.subject for key in folds]
+    names, stored = [key.subject for key in folds], {"preprocess": preprocessing} | effective
     chosen, wanted = set(select_subjects(names, subjects, shard)), select_subjects(names, subjects) if subjects else []
-    plan = _Plan(run, folds, settings, {"preprocess": preprocessing} | effective, wanted, where)
-    jobs = [_Fit(key, seed) for key in folds if key.subject in chosen for seed in settings.train.seeds]
+    jobs = [Fit(key, seed) for key in folds if key.subject in chosen for seed in settings.train.seeds]
 
     run.check_is_run_or_empty()
     records = run.records()
-    foreign = [record for record in records.values() if record.settings != plan.stored]
+    foreign = [record for record in records.values() if record.settings != stored]
     if foreign and existing == "refuse":
-        changes = listing(_changes(foreign[0].settings, plan.stored), most=3)
+        changes = listing(_changes(foreign[0].settings, stored), most=3)
         raise PadaError(
             f"{run.folder} holds models with other settings ({changes}); choose another --out or pass --overwrite"
         )
+    planner, links, failures = BasePlanner(run, folds, settings, stored, wanted), {}, []
+    if pretrained or settings.train.protocol != "subject":
+        for job in jobs:
+            try:
+                links[job] = (
+                    pretrained.link(folds[job.key].summary(job.key), job.seed)
+                    if pretrained
+                    else planner.link(job.key, job.seed)
+                )
+            except PadaError as error:
+                failures.append(Failure(str(job), str(error)))
+        jobs = list(links)
+    plan = Plan(run, folds, links, settings, stored, wanted, where)
     pending = [job for job in jobs if existing == "overwrite" or not _is_up_to_date(plan, job, records, existing)]
     if pending:
         find_model(settings.train.model).check_installed()
 
-    if recipe and where.type == "cuda":
+    needed = dict.fromkeys(links[job].path for job in pending if links and not pretrained)
+    broken = _train_bases(plan, [planner.plans[path] for path in needed], existing, batch)
+    ready = [job for job in pending if not (links and links[job].path in broken)]
+    untrained = [Failure(str(job), broken[links[job].path]) for job in pending if links and links[job].path in broken]
+    untrained += _train_models(plan, ready, batch)
+    if existing != "refuse" and not failures + untrained:  # only now, so that a failed attempt costs nothing
+        _remove_outdated(plan, jobs, paths, whole_run=existing == "refresh")
+    return Outcome(len(pending) - len(untrained), len(jobs) - len(pending), failures + untrained)
+
+
+def _train_bases(plan: Plan, needed: list[BasePlan], existing: Existing, batch: Batch) -> dict[Path, str]:
+    """Why each base that failed did."""
+    present = {each.link.path: read_base_record(each.link.path).key for each in needed if each.link.path.exists()}
+    pending = [each for each in needed if existing == "overwrite" or present.get(each.link.path) != each.link.key]
+    if existing == "refuse" and any(each.link.path in present for each in pending):
+        raise PadaError(
+            f"{plan.run.folder} was pretrained on other subjects, trials or settings; "
+            "choose another --out or pass --overwrite"
+        )
+    has_epochs, title = find_recipe(plan.settings.train) is not None, f"pretrain {plan.settings.train.model}"
+    batch = batch.with_one_local_job() if has_epochs and plan.device.type == "cuda" else batch
+    results = batch.map(partial(train_base, plan.device), pending, title, lambda each: each.name, slow=has_epochs)
+    return {each.link.path: result.message for each, result in results if isinstance(result, Failure)}
+
+
+def _train_models(plan: Plan, jobs: list[Fit], batch: Batch) -> list[Failure]:
+    recipe = None if plan.bases else find_recipe(plan.settings.train)
+    if recipe and plan.device.type == "cuda":
         batch = batch.with_one_local_job()
-    slow = recipe is not None and recipe.epochs * len(pending) >= _MANY_EPOCHS
-    work = [(plan.narrowed_to(stack), stack) for stack in _stacks(plan, pending, batch.jobs if slow else 1)]
-    title, failures = f"train {settings.train.model}", []
-    for (_, stack), result in batch.map(_train, work, title, lambda _: "", slow, size=lambda each: len(each[1])):
+    slow = recipe is not None and recipe.epochs * len(jobs) >= _MANY_EPOCHS
+    work = [(plan.narrowed_to(stack), stack) for stack in _stacks(plan, jobs, batch.jobs if slow else 1)]
+    title, failures = f"{'calibrate' if plan.bases else 'train'} {plan.settings.train.model}", []
+    for (_, stack), result in batch.map(make_models, work, title, lambda _: "", slow, size=lambda each: len(each[1])):
         failures += [Failure(str(job), result.message) for job in stack] if isinstance(result, Failure) else result
-    if existing != "refuse" and not failures:  # only now, so that a failed attempt costs nothing
-        asked, links = {run.model_path(job.key, job.seed) for job in jobs}, {run.link_to(path) for path in paths}
-        for path, record in run.records().items():
-            orphaned = record.dataset in links and record.fold_key not in folds
-            if record.settings != plan.stored or orphaned or (existing == "refresh" and path not in asked):
-                path.unlink(missing_ok=True)
-    return Outcome(len(pending) - len(failures), len(jobs) - len(pending), failures)
+    return failures
+
+
+def _remove_outdated(plan: Plan, jobs: list[Fit], datasets: Sequence[Path], whole_run: bool) -> None:
+    """With `whole_run`, the jobs are all that the run should hold."""
+    run, bases = plan.run, plan.run.base_records()
+    asked, links = {run.model_path(job.key, job.seed) for job in jobs}, {run.link_to(path) for path in datasets}
+    base_keys = {"", *(base.key for base in bases.values())}
+    for path, record in run.records().items():
+        orphaned = record.dataset in links and record.fold_key not in plan.folds
+        orphaned |= record.base_key not in base_keys and not plan.settings.train.base
+        if record.settings != plan.stored or orphaned or (whole_run and path not in asked):
+            path.unlink(missing_ok=True)
+    used = {link.path for link in plan.bases.values()}
+    for path, base in bases.items():
+        if base.settings != plan.stored or (whole_run and path not in used):
+            path.unlink(missing_ok=True)
 
 
 def _open_datasets(paths: Sequence[Path]) -> tuple[dict[FoldKey, Dataset], dict[str, Any]]:
@@ -152,7 +164,7 @@ def _changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     ]
 
 
-def _is_up_to_date(plan: _Plan, job: _Fit, records: dict[Path, ModelRecord], existing: Existing) -> bool:
+def _is_up_to_date(plan: Plan, job: Fit, records: dict[Path, ModelRecord], existing: Existing) -> bool:
     record, dataset = records.get(plan.run.model_path(job.key, job.seed)), plan.folds[job.key]
     if record is None or record.settings != plan.stored:
         return False
@@ -171,10 +183,11 @@ def _is_up_to_date(plan: _Plan, job: _Fit, records: dict[Path, ModelRecord], exi
     return True
 
 
-def _stacks(plan: _Plan, jobs: list[_Fit], workers: int) -> Iterator[list[_Fit]]:
+def _stacks(plan: Plan, jobs: list[Fit], workers: int) -> Iterator[list[Fit]]:
     """Fits of one shape, in near-equal stacks that come out even over the workers."""
     train, recipe = plan.settings.train, find_recipe(plan.settings.train)
-    if not (recipe and find_model(train.model).stackable and train.protocol == "subject"):
+    # A decimated length follows each subject's own band.
+    if not (recipe and find_model(train.model).stackable) or plan.bases or find_handling(train).decimate:
         yield from ([job] for job in jobs)
         return
     groups = defaultdict(list)
@@ -192,62 +205,3 @@ def _stacks(plan: _Plan, jobs: list[_Fit], workers: int) -> Iterator[list[_Fit]]
         count = -(-len(members) // stack_size(plan.device, *shape, recipe.batch_size))
         count = min(count + -count % workers, len(members))
         yield from (members[len(members) * n // count : len(members) * (n + 1) // count] for n in range(count))
-
-
-def _train(work: tuple[_Plan, list[_Fit]]) -> list[Failure]:
-    (plan, jobs), loaded, failures = work, {}, []
-    for job in jobs:
-        try:
-            loaded[job] = plan.load(job)
-        except PadaError as error:
-            failures.append(Failure(str(job), describe(error)))
-    sets = [
-        TrainingSet(
-            each.material.trials,
-            each.material.labels,
-            each.about.task.sfreq,
-            each.about.task.band,
-            derive_seed(*job.key, job.seed),
-        )
-        for job, each in loaded.items()
-    ]
-    for (job, each), fitted in zip(loaded.items(), fit(sets, plan.settings, plan.device, report_progress), strict=True):
-        try:
-            _save(plan, job, each, fitted)
-        except PadaError as error:
-            failures.append(Failure(str(job), describe(error)))
-    return failures
-
-
-def _save(plan: _Plan, job: _Fit, loaded: _Loaded, fitted: Fitted) -> None:
-    if fitted.error:
-        raise fitted.error
-    about, dataset = loaded.about, plan.folds[job.key]
-    record = ModelRecord(
-        *job.key,
-        seed=job.seed,
-        settings=plan.stored,
-        saw=loaded.material.saw,
-        recorded_channels=about.recorded_channels,
-        channels=about.channels,
-        classes={name: list(markers) for name, markers in about.task.classes.items()},
-        sfreq=about.task.sfreq,
-        window=list(about.task.window),
-        n_samples=about.n_samples,
-        n_train=len(loaded.material.labels),
-        ica_components=len(about.quality.ica_scores),
-        ica_removed=len(about.quality.ica_removed),
-        input_band=list(fitted.decoder.shape.band),
-        dataset=plan.run.link_to(dataset.path),
-        train_digest=loaded.train_digest,
-        test_digest=dataset.test_digest(job.key),
-        subjects_wanted=plan.subjects_wanted,
-        seeds_wanted=list(plan.settings.train.seeds),
-        key=loaded.key,
-    )
-    history = {
-        "loss": np.array(fitted.losses, np.float32),
-        "validation_loss": np.array(fitted.validation_losses, np.float32),
-    }
-    arrays = {"weights": fitted.decoder.weights(), "preprocessing": about.fitted, "adapter": loaded.material.adapter}
-    plan.run.save_model(record, arrays | {"history": history})

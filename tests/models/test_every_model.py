@@ -34,7 +34,10 @@ def test_trains_on_deficient_rank_and_reloads_to_identical_predictions(model, n_
     (fitted,) = fit([TrainingSet(trials, labels, 128, (4, 40), seed=0)], settings)
     assert fitted.error is None
     reloaded = Decoder(fitted.decoder.shape, settings)
-    reloaded.load(load(save({name: np.asarray(array, order="C") for name, array in fitted.decoder.weights().items()})))
+    arrays = fitted.decoder.arrays()
+    reloaded.load(
+        {group: load(save({k: np.asarray(v, order="C") for k, v in arrays[group].items()})) for group in arrays}
+    )
     probabilities = fitted.decoder.probabilities(trials)
     np.testing.assert_array_equal(reloaded.probabilities(trials), probabilities)
     assert np.ptp(probabilities[:, 0]) > 0 and introspection.features(reloaded, trials).shape[0] == 12

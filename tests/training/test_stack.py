@@ -40,7 +40,7 @@ def test_a_model_learns_nothing_from_its_neighbours_and_survives_their_divergenc
     others[2].trials[:] *= 1e18
     with np.errstate(all="ignore"):
         first, second = fit(sets([0, 1, 2]), settings), fit(others, settings)
-    assert_identical(first[1].decoder.weights(), second[1].decoder.weights())
+    assert_identical(first[1].arrays()["weights"], second[1].arrays()["weights"])
     assert [each.error is None for each in second] == [True, True, False]
 
 

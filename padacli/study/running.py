@@ -1,19 +1,14 @@
-"""A whole study from one pipeline, skipping what is up to date."""
+"""Carrying out a planned study."""
 
-import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from padacli.batch import Batch, Failure
-from padacli.config import Settings
-from padacli.errors import PadaError, UsageError, unknown
+from padacli.errors import PadaError
 from padacli.evaluation.comparison import compare
 from padacli.evaluation.entrants import Question, read_entrants
 from padacli.evaluation.noise import noise_calls, noise_test_run
 from padacli.evaluation.scoring import evaluate_run
-from padacli.models.registry import find_model, find_recipe
-from padacli.pipeline import Layer, merge
 from padacli.preprocessing.cohort import preprocess_cohort
 from padacli.report.comparison_table import write_comparison
 from padacli.report.page import is_current
@@ -22,52 +17,10 @@ from padacli.report.report import report_key, write_report
 from padacli.storage import tables
 from padacli.storage.files import Existing
 from padacli.storage.run import Run
+from padacli.study.controls import run_controls
+from padacli.study.planning import PlannedRun
 from padacli.training.devices import find_device
 from padacli.training.runs import train_run
-
-
-@dataclass(frozen=True)
-class PlannedRun:
-    name: str
-    dataset: str
-    settings: Settings
-
-
-def plan_study(files: Sequence[Layer], typed: Sequence[Layer]) -> list[PlannedRun]:
-    """A model's own settings outrank the files', typed ones outrank those, and a variant's outrank all."""
-    base = merge([*files, *typed])
-    study = base.study
-    models = (
-        study.models
-        if "models" in study.model_fields_set or "model" not in base.train.model_fields_set
-        else {base.train.model: {}}
-    )
-    models = {name.lower(): changes for name, changes in models.items()}
-    varied = [name.lower() for name in study.vary] or list(models)[:1]
-    for name in set(varied) - set(models):
-        raise UsageError(f"study.vary: {unknown('model', name, models)}")
-    for name in study.variants:
-        if not re.fullmatch(r"\w[\w+.-]*", name):
-            raise UsageError(f"study.variants: '{name}' names a folder, so use letters, digits and - _ + . only")
-
-    datasets, planned = {base.preprocess.model_dump_json(): "data.h5"}, []
-    for variant, model in [("", model) for model in models] + [
-        (name, model) for name in study.variants for model in varied
-    ]:
-        prefer = (model, "train", "preprocess")
-        own = Layer(f"study.models.{model}: ", list(models[model].items()), prefer)
-        changes = Layer(f"study.variants.{variant}: ", list(study.variants.get(variant, {}).items()), prefer)
-        settings = merge([*files, own, *typed, Layer("", [("train.model", model)]), changes])
-        find_recipe(settings.train)
-        noise_calls(settings.noise)
-        dataset = datasets.setdefault(
-            settings.preprocess.model_dump_json(),
-            f"data-{variant or model}{f'-{model}' if variant and models[model] else ''}.h5",
-        )
-        planned.append(PlannedRun(f"{model}-{variant}" if variant else settings.train.run_name, dataset, settings))
-    for name in dict.fromkeys(each.settings.train.model for each in planned):
-        find_model(name).check_installed()  # now, not hours into the study
-    return planned
 
 
 def run_study(
@@ -112,6 +65,9 @@ def run_study(
             done.append("tested under noise")
         say(f"{run.folder}: {', '.join(done) or 'up to date'}")
         runs.append(run)
+        if each is planned[0] and each.settings.study.controls and run.has_current(tables.SCORES):
+            for row in run_controls(run, each.settings, raw, out / "controls", subjects, existing, batch, device):
+                say(f"control, {row['task']}, {row['verdict']}: {row['finding']}")
 
     if runs and (overwrite or not is_current(out / "report.html", "report", report_key(runs))):
         failures += _conclude(runs, out, overwrite, batch)

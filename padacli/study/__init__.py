@@ -1,0 +1,1 @@
+"""A whole study from one pipeline, skipping what is up to date."""
