@@ -42,6 +42,10 @@ class TrainedModel:
         return adapt(trials, self.arrays["adapter"])
 
     def probabilities(self, trials: np.ndarray) -> np.ndarray:
+        """(trials, channels, samples), as the dataset holds them → (trials, classes)"""
+        trials, shape = np.asarray(trials, np.float32), (len(self.record.channels), self.record.n_samples)
+        if trials.shape[1:] != shape:
+            raise PadaError("the model takes (trials, {}, {}), not {}".format(*shape, trials.shape))
         return self.decoder.probabilities(self.model_input(trials))
 
     def prediction_rows(self, ids: Sequence[str], truths: Sequence[str], probabilities: np.ndarray) -> list[Row]:

@@ -26,6 +26,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
     """Takes band-passed trials in any unit, as (trials, channels, samples) or as MNE's epochs, and z-scores them.
 
     sfreq, ch_names: of an array; epochs bring their own. The names let pada-plus mirror left and right.
+    band: Hz that the trials were filtered to; None to judge it from them.
     epochs: passes over the trials; None for the model's recipe.
     settings: as `pada train --set` takes them, such as {"learning_rate": 1e-3, "windows": 3}.
     """
@@ -37,12 +38,13 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         *,
         sfreq: float = 250.0,
         ch_names: Sequence[str] | None = None,
+        band: tuple[float, float] | None = None,
         epochs: int | None = None,
         settings: Mapping[str, Any] | None = None,
         device: str = "auto",
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
-        self.sfreq, self.ch_names, self.epochs = sfreq, ch_names, epochs
+        self.sfreq, self.ch_names, self.band, self.epochs = sfreq, ch_names, band, epochs
         self.settings, self.device, self.random_state = settings, device, random_state
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -54,12 +56,14 @@ class _Classifier(ClassifierMixin, BaseEstimator):
             raise ValueError(f"X must be (trials, {len(names) if names else 'channels'}, samples), not {trials.shape}")
         if len(classes) < 2:
             raise ValueError("y has only one class")
+        if not 0 <= (band := self.band or (0.0, sfreq / 2))[0] < band[1] <= sfreq / 2:
+            raise ValueError(f"sfreq must be above 0, and band must rise from 0 or more to half of it, not {band}")
         mean, std = channel_moments(trials)
         std[std == 0] = 1
         mirror = None if names is None else find_mirror(list(map(standard_name, names)), list(map(str, classes)))
         seed = self.random_state
         seed = int(seed) if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)
-        material = TrainingSet(standardise(trials, mean, std), labels, sfreq, (0.0, sfreq / 2), seed, mirror)
+        material = TrainingSet(standardise(trials, mean, std), labels, sfreq, band, seed, mirror)
         try:
             (fitted,) = fit([material], self._settings(), find_device(self.device))
             if fitted.error:

@@ -1,11 +1,10 @@
 """Accuracy on real recordings, clean and under noise, through the installed command.
 
-    python -m tests.benchmarks.accuracy WORK [SET[:MODEL,...] ...]
+    python -m tests.benchmarks.accuracy WORK [TABLE[:RUN,...] ...]
 
-Prints the table of docs/results.md. Finished runs in WORK are kept, so it resumes.
+Prints the tables of docs/results.md. Finished runs in WORK are kept, so it resumes.
 """
 
-import json
 import os
 import resource
 import subprocess
@@ -17,11 +16,59 @@ import numpy as np
 from padacli.report.plain_tables import Table
 from tests.helpers import COMMAND, REAL_DATA, rows
 
-SETS = {"bci2b": ["--pipeline", "bci-2b"], "physionet16": ["--pipeline", "physionet"]}
-# None keeps the model's own number of epochs. The slow rivals get fewer.
-EPOCHS = {"pada": None, "matt": None, "eegnet": None, "shallow": 100, "atcnet": 100}
-EPOCHS |= dict.fromkeys(["ts-lr", "fbcsp", "acm"])
-CONDITIONS = [("white", 0.2), ("white", 0.5), ("in-band", 0.2), ("in-band", 0.5)]
+DATA = {
+    "physionet-12": ("physionet16", "--train-trials 12 --band 8,30 --window 0.5,4"),
+    "bci2b": ("bci2b", "--band 6,29 --test-sessions 4,5"),
+}
+SEEDS, PLUS, COHORT = "--seeds 0,1,2", "--model pada-plus", "--protocol cohort"
+WITHOUT = {
+    "covariances": "--set covariances=false",
+    "band-power": "--set bands=0",
+    "attention": "--set attention=false",
+    "whitening": "--set whiten=false",
+    "recombination": "--set recombine=0",
+    "training-noise": "--set training_noise=0",
+    "decimation": "--set decimate=false",
+}
+# Table → its data, and each run's options for `pada train`.
+TABLES = {
+    "calibration": (
+        "physionet-12",
+        {
+            "pada-plus-cohort": f"{PLUS} {COHORT} {SEEDS}",
+            "eegnet-cohort": f"--model eegnet {COHORT} {SEEDS}",
+            "atcnet-cohort": f"--model atcnet {COHORT} --set decimate=true",
+            "pada-cohort": f"--model pada {COHORT} --set decimate=true",
+            "ts-lr-cohort": f"--model ts-lr {COHORT}",
+            "pada-plus": f"{PLUS} {SEEDS}",
+            "pada": f"--model pada {SEEDS}",
+            "matt": f"--model matt {SEEDS}",
+            "acm": "--model acm",
+            "ts-lr": "--model ts-lr",
+        },
+    ),
+    "days": (
+        "bci2b",
+        {
+            "pada-plus": f"{PLUS} {SEEDS}",
+            "eegnet": f"--model eegnet {SEEDS}",
+            "atcnet": "--model atcnet --epochs 100",
+            "tcformer": "--model tcformer --epochs 60",
+            "shallow": "--model shallow --epochs 100",
+            **{name: f"--model {name}" for name in ("pada", "matt", "acm", "fbcsp", "ts-lr")},
+        },
+    ),
+    "calibration-ablation": (
+        "physionet-12",
+        {"whole": f"{PLUS} {COHORT}"}
+        | {
+            f"no-{name}": f"{PLUS} {COHORT} {options}"
+            for name, options in (WITHOUT | {"mirroring": "--set mirror=never", "refit": "--set calibration=0"}).items()
+        },
+    ),
+    "days-ablation": ("bci2b", {f"no-{name}": f"{PLUS} {SEEDS} {options}" for name, options in WITHOUT.items()}),
+}
+CONDITIONS = [("white", 0.5), ("in-band", 0.5), ("channel-loss", 0.2)]
 
 
 def pada(*arguments):
@@ -32,32 +79,34 @@ def pada(*arguments):
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def measure(name, model):
-    run, timing = Path(name, model), Path(name, f"{model}.seconds")
+def measure(table, name):
+    (data, runs), run, timing = TABLES[table], Path(table, name), Path(table, f"{name}.seconds")
     if not timing.exists():
-        pada("preprocess", REAL_DATA / name, f"{name}.h5", *SETS[name])
-        count = 60 if (name, model) == ("physionet16", "atcnet") else EPOCHS.get(model)
-        epochs = ["--epochs", count] if count else []
-        seconds = pada("train", f"{name}.h5", "--model", model, "--out", run, "--overwrite", *epochs)
+        pada("preprocess", REAL_DATA / DATA[data][0], f"{data}.h5", *DATA[data][1].split())
+        seconds = pada("train", f"{data}.h5", "--out", run, "--overwrite", *runs[name].split())
         pada("evaluate", run)
-        pada("noise-test", run, "--kind", "white,in-band", "--levels", "0.2,0.5")
+        pada("noise-test", run, "--kind", "white,in-band", "--levels", "0.5")
+        pada("noise-test", run, "--kind", "channel-loss", "--levels", "0.2")
         timing.write_text(str(seconds))
     scores, noise = rows(run / "scores.csv"), rows(run / "noise.csv")
-    groups = [scores, *([row for row in noise if (row["kind"], float(row["level"])) == each] for each in CONDITIONS)]
-    epochs = json.loads((run / "scores.csv.json").read_text())["settings"]["train"].get("epochs", "-")
+    developed_on = list(dict.fromkeys(row["subject"] for row in scores))[::2]
+    groups = [
+        [row for row in scores if row["subject"] in developed_on],
+        [row for row in scores if row["subject"] not in developed_on],
+        scores,
+        *([row for row in noise if (row["kind"], float(row["level"])) == each] for each in CONDITIONS),
+    ]
     means = (f"{100 * np.mean([float(row['accuracy']) for row in group]):.1f}" for group in groups)
-    return name, model, epochs, *means, f"{float(timing.read_text()) / len(scores):.1f}"
+    return name, len({row["seed"] for row in scores}), *means, f"{float(timing.read_text()) / len(scores):.1f}"
 
 
 def main(work, *wanted):
     Path(work).mkdir(parents=True, exist_ok=True)
     os.chdir(work)
-    chosen = [each.partition(":") for each in wanted or SETS]
-    results = [
-        measure(name, model) for name, _, models in chosen for model in (models.split(",") if models else EPOCHS)
-    ]
-    header = ("data", "model", "epochs", "clean", *(f"{kind} {level}" for kind, level in CONDITIONS), "training s")
-    print(Table(header, results, (0, 1)).markdown())
+    header = ("run", "seeds", "first half", "second half", "all", "white", "in-band", "channels lost", "training s")
+    for table, _, names in (each.partition(":") for each in wanted or TABLES):
+        results = [measure(table, name) for name in (names.split(",") if names else TABLES[table][1])]
+        print(f"{table}\n\n{Table(header, results).markdown()}", flush=True)
 
 
 if __name__ == "__main__":
