@@ -271,7 +271,8 @@ class PadaPlusSettings(FrontEndSizes):
     dropout: Share = setting(0.3, "Dropout probability of the covariance features.")
     attention: bool = setting(True, "Ablation: attention over the windows.")
     covariances: bool = setting(True, "Ablation: the covariance network.")
-    bands: Whole = setting(6, "Wavelets of the band-power network; 0 leaves it out.")
+    envelopes: bool = setting(True, "Ablation: the envelope network, which a pretrained model never has.")
+    bands: Whole = setting(8, "Wavelets of the band-power network; 0 leaves it out.")
 
     @model_validator(mode="after")
     def _has_a_branch(self) -> Self:

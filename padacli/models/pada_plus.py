@@ -1,4 +1,4 @@
-"""pada-plus: a covariance network and a band-power network, trained side by side and averaged."""
+"""pada-plus: small networks of different kinds, trained side by side and averaged."""
 
 import math
 
@@ -8,10 +8,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from padacli.config import PadaPlusSettings
+from padacli.errors import PadaError
 from padacli.geometry.functions import logm, pairwise_distances, upper_triangle
 from padacli.geometry.layers import RunningMoment
 from padacli.models.attention import Attend
-from padacli.models.frontend import FrontEnd
+from padacli.models.convolution import convolve
+from padacli.models.frontend import FrontEnd, uniform_weight
 from padacli.models.network import InputShape
 
 _FASTER = 10  # a few weights must travel far in a short fit, so they are stored this many times smaller
@@ -24,9 +26,11 @@ _POWER_DROPOUT = 0.2
 
 
 class PadaPlus(nn.Module):
-    def __init__(self, shape: InputShape, settings: PadaPlusSettings) -> None:
+    def __init__(self, shape: InputShape, settings: PadaPlusSettings, pretrained: bool) -> None:
         super().__init__()
         self.branches = nn.ModuleList([CovarianceBranch(shape, settings)] if settings.covariances else [])
+        if settings.envelopes and not pretrained:  # it adds to one person's model, and only slows a cohort's
+            self.branches.append(EnvelopeBranch(shape))
         if settings.bands:  # last, so that its features are the ones that calibration refits
             self.branches.append(BandPowerBranch(shape, settings))
 
@@ -64,6 +68,37 @@ class CovarianceBranch(nn.Module):
         return self.classifier(
             functional.dropout(upper_triangle(logs).flatten(1), self.settings.dropout, self.training)
         )
+
+
+class EnvelopeBranch(nn.Module):
+    """Rectified filter outputs and a convolution over their course, in the manner of EEGNet."""
+
+    _MAPS, _TAPS, _POOL, _SECOND_POOL, _DROPOUT = 16, 31, 8, 4, 0.25
+
+    def __init__(self, shape: InputShape) -> None:
+        super().__init__()
+        maps, self.frames = self._MAPS, shape.n_samples // self._POOL
+        if not self.frames:
+            raise PadaError(f"trials of {shape.n_samples} samples are too short; preprocess with a longer --window")
+        self.spatial, self.temporal = uniform_weight(maps, shape.n_channels), uniform_weight(maps, self._TAPS)
+        self.normalise = nn.BatchNorm1d(maps)
+        self.course = nn.Sequential(
+            nn.Dropout(self._DROPOUT),
+            nn.Conv1d(maps, maps, 9, padding=4, groups=maps, bias=False),
+            nn.Conv1d(maps, maps, 1, bias=False),
+            nn.BatchNorm1d(maps),
+            nn.ELU(),
+            nn.AvgPool1d(self._SECOND_POOL, ceil_mode=True),
+            nn.Dropout(self._DROPOUT),
+            nn.Flatten(),
+        )
+        self.classifier = _silent_linear(maps * math.ceil(self.frames / self._SECOND_POOL), shape.n_classes)
+
+    def forward(self, trials: Tensor) -> Tensor:
+        filters, no_offsets = self.spatial[..., None] * self.temporal[:, None], trials.new_zeros(trials.shape[1])
+        maps = convolve(trials, no_offsets, filters, self._TAPS // 2, 1, self.frames * self._POOL).squeeze(1)
+        envelopes = functional.elu(self.normalise(maps)).unflatten(-1, (self.frames, self._POOL)).mean(-1)
+        return self.classifier(self.course(envelopes))
 
 
 class BandPowerBranch(nn.Module):

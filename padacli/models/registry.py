@@ -44,7 +44,7 @@ class Handling:
     decimate: bool = False
     whiten: bool = False
     mirror: str = "never"
-    calibration: float = 1.5
+    calibration: float = 1.0
 
 
 Defaults = TypeVar("Defaults", Recipe, Handling)
@@ -85,7 +85,7 @@ MODELS = {
         stackable=True,
     ),
     "pada-plus": Model(
-        lambda shape, settings: PadaPlus(shape, settings.pada_plus),
+        lambda shape, settings: PadaPlus(shape, settings.pada_plus, settings.train.pretrains),
         Recipe(30, 32, 1e-3, weight_decay=0.05, label_smoothing=0.1, anneal=True, recombine=4, training_noise=0.5),
         section="pada_plus",
         handling=Handling(decimate=True, whiten=True, mirror="few"),
@@ -97,7 +97,10 @@ MODELS = {
         stackable=True,
     ),
     "secnet": Model(lambda shape, _: SecNet(shape), Recipe(250, 16, 1e-3)),
-    "eegnet": _library("EEGNet", _CONVOLUTIONAL, batch_norm_momentum=0.1),
+    "eegnet": replace(
+        _library("EEGNet", _CONVOLUTIONAL, batch_norm_momentum=0.1),
+        pretraining={"epochs": 40, "decimate": True, "calibration": 0.1},
+    ),
     "shallow": _library("ShallowFBCSPNet", _GENTLE),
     "deep": _library("Deep4Net", _GENTLE),
     "tcnet": _library("EEGTCNet", _CONVOLUTIONAL, drop_prob=0.3),

@@ -7,7 +7,7 @@ from scipy import optimize, special
 
 from padacli.models.decoder import Decoder
 
-_SCORES_SHARE = 0.3  # of a feature block's freedom, given to reweighing the pretrained scores
+_SCORES_SHARE = 0.2  # of a feature block's freedom, given to reweighing the pretrained scores
 
 
 def calibrate(decoder: Decoder, trials: np.ndarray, labels: np.ndarray, freedom: float, order: Sequence[int]) -> None:

@@ -18,9 +18,13 @@ from tests.helpers import COMMAND, REAL_DATA, rows
 
 DATA = {
     "physionet-12": ("physionet16", "--train-trials 12 --band 8,30 --window 0.5,4"),
+    "physionet-23": ("physionet16", "--band 8,30 --window 0.5,4"),
     "bci2b": ("bci2b", "--band 6,29 --test-sessions 4,5"),
 }
 SEEDS, PLUS, COHORT = "--seeds 0,1,2", "--model pada-plus", "--protocol cohort"
+HELP = "--set whiten=true --set training_noise=0.5"
+OWN_RECIPES = {name: f"--model {name}" for name in ("pada", "matt", "eegnet", "acm", "fbcsp", "ts-lr")}
+OWN_RECIPES["shallow"] = "--model shallow --epochs 100"
 WITHOUT = {
     "covariances": "--set covariances=false",
     "band-power": "--set bands=0",
@@ -51,13 +55,14 @@ TABLES = {
         "bci2b",
         {
             "pada-plus": f"{PLUS} {SEEDS}",
-            "eegnet": f"--model eegnet {SEEDS}",
+            "eegnet-helped": f"--model eegnet {SEEDS} {HELP} --set decimate=true",
+            "atcnet-helped": f"--model atcnet --epochs 100 {HELP}",
+            "tcformer-helped": f"--model tcformer --epochs 100 {HELP} --set decimate=true",
             "atcnet": "--model atcnet --epochs 100",
-            "tcformer": "--model tcformer --epochs 60",
-            "shallow": "--model shallow --epochs 100",
-            **{name: f"--model {name}" for name in ("pada", "matt", "acm", "fbcsp", "ts-lr")},
+            **OWN_RECIPES,
         },
     ),
+    "half-split": ("physionet-23", {"pada-plus": PLUS, "atcnet": "--model atcnet --epochs 60", **OWN_RECIPES}),
     "calibration-ablation": (
         "physionet-12",
         {"whole": f"{PLUS} {COHORT}"}
@@ -66,7 +71,14 @@ TABLES = {
             for name, options in (WITHOUT | {"mirroring": "--set mirror=never", "refit": "--set calibration=0"}).items()
         },
     ),
-    "days-ablation": ("bci2b", {f"no-{name}": f"{PLUS} {SEEDS} {options}" for name, options in WITHOUT.items()}),
+    "days-ablation": (
+        "bci2b",
+        {"whole": PLUS}
+        | {
+            f"no-{name}": f"{PLUS} {options}"
+            for name, options in (WITHOUT | {"envelopes": "--set envelopes=false"}).items()
+        },
+    ),
 }
 CONDITIONS = [("white", 0.5), ("in-band", 0.5), ("channel-loss", 0.2)]
 
@@ -86,7 +98,8 @@ def measure(table, name):
         seconds = pada("train", f"{data}.h5", "--out", run, "--overwrite", *runs[name].split())
         pada("evaluate", run)
         pada("noise-test", run, "--kind", "white,in-band", "--levels", "0.5")
-        pada("noise-test", run, "--kind", "channel-loss", "--levels", "0.2")
+        if data == "physionet-12":
+            pada("noise-test", run, "--kind", "channel-loss", "--levels", "0.2")
         timing.write_text(str(seconds))
     scores, noise = rows(run / "scores.csv"), rows(run / "noise.csv")
     developed_on = list(dict.fromkeys(row["subject"] for row in scores))[::2]
@@ -96,7 +109,7 @@ def measure(table, name):
         scores,
         *([row for row in noise if (row["kind"], float(row["level"])) == each] for each in CONDITIONS),
     ]
-    means = (f"{100 * np.mean([float(row['accuracy']) for row in group]):.1f}" for group in groups)
+    means = (f"{100 * np.mean([float(row['accuracy']) for row in group]):.1f}" if group else "-" for group in groups)
     return name, len({row["seed"] for row in scores}), *means, f"{float(timing.read_text()) / len(scores):.1f}"
 
 
