@@ -44,7 +44,7 @@ class Handling:
     decimate: bool = False
     whiten: bool = False
     mirror: str = "never"
-    calibration: float = 1.0
+    calibration: float = 1.5
 
 
 Defaults = TypeVar("Defaults", Recipe, Handling)
@@ -89,6 +89,7 @@ MODELS = {
         Recipe(30, 32, 1e-3, weight_decay=0.05, label_smoothing=0.1, anneal=True, recombine=4, training_noise=0.5),
         section="pada_plus",
         handling=Handling(decimate=True, whiten=True, mirror="few"),
+        pretraining={"training_noise": 0.25},
     ),
     "matt": Model(
         lambda shape, settings: Matt(shape, settings.matt),
