@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from padacli.cli.options import Assignments, Overwrite, Pipeline, Raw, parse_names, study_files
-from padacli.errors import PadaError
+from padacli.errors import PadaError, listing
 
 logger = logging.getLogger(__name__)
 
@@ -56,6 +56,8 @@ def predict(
     write_predictions(out, predicted.rows, about | {"settings": predicted.settings})
     if predicted.dropped:
         logger.warning(f"trials dropped: {describe_counts(predicted.dropped)}")
+    if predicted.flat:
+        logger.warning(f"flat in some or all trials, and taken as lost there: {listing(sorted(predicted.flat))}")
     right = [row["true"] == row["predicted"] for row in predicted.rows if row["true"]]
     score = f"; {sum(right)} of the {len(right)} with labels are right, any training trials included" if right else ""
     print(f"Wrote {out}: {len(predicted.rows)} predictions{score}.")

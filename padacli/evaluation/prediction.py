@@ -12,6 +12,7 @@ from padacli.errors import PadaError, UsageError, listing, unknown
 from padacli.evaluation.trained import TrainedModel
 from padacli.names import matching
 from padacli.preprocessing.cutting import Trial, fill_trials, find_trials, run_prefix, trial_window
+from padacli.preprocessing.folds import FLAT
 from padacli.preprocessing.selection import select_channels
 from padacli.preprocessing.standardising import standardise
 from padacli.preprocessing.stretches import blank_unusable_channels, load_signals
@@ -30,6 +31,7 @@ from padacli.storage.run import ModelRecord, Run
 class Predicted:
     rows: list[tables.Row] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)  # trials, by reason
+    flat: set[str] = field(default_factory=set)  # channels, in any trial
     inputs: list[str] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
 
@@ -99,10 +101,14 @@ def _predict_recording(
                 raise PadaError(f"{origin.label}: the model needs {listing(absent)}, which it lacks or marks as bad")
             rows = [trials[0].channels.index(name) for name in model.record.recorded_channels]
             fitted = model.arrays["preprocessing"]
-            signals = (fitted["cleaning"] @ fitted["montage"]).astype(np.float32) @ np.stack(
-                [t.data[rows] for t in trials]
-            )
+            recorded = np.stack([trial.data[rows] for trial in trials])
+            signals = (fitted["cleaning"] @ fitted["montage"]).astype(np.float32) @ recorded
             signals = standardise(signals, fitted["mean"], fitted["std"])
+            # Cleaning fills a dead channel with a trace of the others, which would pass for a signal.
+            deviations = recorded.std(-1)[:, [model.record.recorded_channels.index(n) for n in model.record.channels]]
+            flat = deviations <= FLAT * np.median(deviations, axis=1, keepdims=True)
+            signals[flat] = 0
+            predicted.flat.update(np.array(model.record.channels)[flat.any(0)].tolist())
             if not 1 / 30 < (size := np.median(signals.std((0, 2)))) < 30:
                 raise PadaError(
                     f"{origin.label}: its signal is {size:.2g} times that of the training trials; check its unit"

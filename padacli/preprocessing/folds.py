@@ -14,7 +14,7 @@ from padacli.preprocessing.splitting import Split
 from padacli.preprocessing.standardising import channel_moments, standardise
 from padacli.storage.dataset import Fold, Quality, Trials
 
-_FLAT = 1e-3  # of the median channel's deviation
+FLAT = 1e-3  # of the median channel's deviation
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def make_fold(
     train = task.data[split.train]
     deviations = dict(zip(task.channels, channel_moments(train)[1], strict=True))
     typical = np.median([deviations[name] for name in task.scalp if deviations[name] > 0] or [np.inf])
-    flat = [name for name in task.scalp if deviations[name] <= _FLAT * typical]
+    flat = [name for name in task.scalp if deviations[name] <= FLAT * typical]
     # A lone reference channel would be flat once subtracted from itself.
     channels = [name for name in task.scalp if name not in flat and [name] != task.reference]
     if len(channels) <= uses_average_reference(settings):

@@ -57,6 +57,8 @@ def train_run(
     chosen, wanted = set(select_subjects(names, subjects, shard)), select_subjects(names, subjects) if subjects else []
     jobs = [Fit(key, seed) for key in folds if key.subject in chosen for seed in settings.train.seeds]
 
+    if settings.train.protocol != "subject" and not pretrained:
+        _check_whole_cohort(folds, settings.train.protocol)
     run.check_is_run_or_empty()
     records = run.records()
     foreign = [record for record in records.values() if record.settings != stored]
@@ -153,6 +155,16 @@ def _open_datasets(paths: Sequence[Path]) -> tuple[dict[FoldKey, Dataset], dict[
             if folds.setdefault(key, dataset) is not dataset:
                 raise UsageError(f"{key} is in both {folds[key].path} and {dataset.path}; pass each subject once")
     return {key: folds[key] for key in sorted(folds, key=FoldKey.order)}, settings[0]
+
+
+def _check_whole_cohort(folds: dict[FoldKey, Dataset], protocol: str) -> None:
+    datasets = dict.fromkeys(folds.values())
+    given = {key.subject for key in folds} | {name for each in datasets for name in each.failed_subjects}
+    if absent := [name for each in datasets for name in each.other_shards_subjects if name not in given]:
+        raise UsageError(
+            f"--protocol {protocol} learns from the other subjects, and {listing(dict.fromkeys(absent), most=3)} "
+            "are in other shards' files; pass all the files at once"
+        )
 
 
 def _changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:

@@ -44,3 +44,13 @@ def test_cut_trials_without_labels_and_in_another_unit(pada):
     assert len(rows("predictions.csv")) == 5
     write_npz("new/S1.npz", X=1e6 * np.load("S1.npz")["X"])
     assert "check its unit" in pada("predict", "runs/mdm", "new", status=1).err
+
+
+def test_a_dead_channel_is_named_and_counts_as_lost(pada, dataset, cohort):
+    pada("train", dataset, "--model", "pada-plus", "--subjects", "1", "--out", "run")
+    made = simulate_run(9, 40, suppression=0.6)
+    signals = made.brain + made.blinks
+    signals[NAMES.index("C3")] = 12
+    write_edf(Path("sub-01.edf"), signals, NAMES, made.sfreq, made.cues)
+    assert "taken as lost there: C3" in pada("predict", "run", "sub-01.edf").err
+    assert np.mean([row["predicted"] == row["true"] for row in rows("predictions.csv")]) > 0.8

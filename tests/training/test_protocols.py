@@ -190,3 +190,14 @@ def test_one_recording_under_two_names_and_a_lone_subject_are_refused(pada, prot
     assert "shares a recording" in pada("train", "twins.h5", "--protocol", protocol, "--model", "mdm", status=1).err
     pada("preprocess", "raw/S1.npz", "one.h5")
     assert "no other subject" in pada("train", "one.h5", "--protocol", protocol, "--model", "mdm", status=1).err
+
+
+def test_a_shards_file_alone_is_not_taken_for_the_cohort(pada, cohort):
+    for shard in (1, 2):
+        pada("preprocess", cohort, f"{shard}.h5", "--shard", f"{shard}/2", "--no-ica", "--window", "1,2")
+    options = ("--model", "mdm", "--protocol", "cohort", "--out", "run")
+    assert "pass all the files" in pada("train", "1.h5", *options, status=2).err
+    for shard in (2, 1):
+        pada("train", "1.h5", "2.h5", *options, "--shard", f"{shard}/2")
+    assert {each.n_from_others for each in Run(Path("run")).records().values()} == {80}
+    pada("evaluate", "run")
