@@ -208,7 +208,7 @@ class TrainSettings(Section):
     )
     patience: Whole | None = setting(None, "Stop after this many epochs without a better validation loss; 0 never.")
     training_noise: NotNegative | None = setting(None, "Strongest in-band noise added in training, as a level.")
-    input_filter: bool = setting(True, "Limit the decoder's input to the band that its training trials occupy.")
+    input_filter: bool | None = setting(None, "Limit the input to the band that the training trials occupy. Unset: on.")
     decimate: bool | None = setting(None, "Lower the filtered input's rate to what its band needs.")
     whiten: bool | None = setting(None, "Whiten each subject by their mean training covariance.")
     mirror: Annotated[Literal["always", "few", "never"] | None, AnyCase] = setting(

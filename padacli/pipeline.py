@@ -1,19 +1,17 @@
 """Resolving settings: defaults, then study files and pipelines, then `--set`, then flags."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from padacli import limits
 from padacli.config import SECTIONS, FrontEndSizes, Settings, SubjectOverrides
-from padacli.errors import PadaError, UsageError, listing, unknown
+from padacli.errors import UsageError, listing, unknown
 from padacli.text_tables import column_key
+from padacli.text_yaml import parse_yaml, text_or_none
 
 # A setting sets aside those of an earlier layer that it contradicts.
 _DISPLACES = {
@@ -25,8 +23,6 @@ _DISPLACES = {
     "test_sessions": ("split", "test_runs"),
     "test_runs": ("split", "test_sessions"),
 }
-_PATHS = ("manifest", "base")  # in a study file, relative to it
-_MOST_NODES = 100_000  # aliases can make a small file stand for a huge one
 
 
 def shipped_pipelines() -> dict[str, Path]:
@@ -48,11 +44,18 @@ class Layer:
 
 def file_layer(pipeline: str | Path) -> Layer:
     path = find_pipeline(pipeline)
-    entries = [
-        (key, path.parent / value if column_key(key).endswith(_PATHS) and isinstance(value, str) else value)
-        for key, value in _entries(path)
-    ]
-    return Layer(f"{path}: ", entries)
+    return Layer(f"{path}: ", [(key, _anchored(key, value, path.parent)) for key, value in _entries(path)])
+
+
+def _anchored(key: str, value: Any, folder: Path) -> Any:
+    """Paths in a study file count from it, in a model's or a variant's own settings too."""
+    name = column_key(key).rpartition(".")[2]
+    if name in ("models", "variants") and isinstance(value, dict):
+        return {
+            run: {k: _anchored(k, v, folder) for k, v in own.items()} if isinstance(own, dict) else own
+            for run, own in value.items()
+        }
+    return folder / value if name in ("manifest", "base") and isinstance(value, str) else value
 
 
 def typed_layers(assignments: Sequence[str], flags: Mapping[str, Any], prefer: tuple[str, ...]) -> list[Layer]:
@@ -104,29 +107,12 @@ def merge(layers: Sequence[Layer]) -> Settings:
         raise UsageError(_explain(error, {place: layer.origin for place, layer in sources.items()})) from None
 
 
-def study_template() -> str:
-    """Every setting at its default, commented out."""
-    lines = [
-        "# A pada study file. Save it as pada.yaml among the recordings, or pass it with --pipeline.",
-        "# To change a setting, remove the # before it.",
-        f"# `pada template NAME` prints a shipped pipeline: {', '.join(shipped_pipelines())}.",
-    ]
-    for section, defaults in Settings().model_dump(mode="json").items():
-        lines += ["", f"{section}:"]
-        for name, field in SECTIONS[section].model_fields.items():
-            lines += [
-                f"  ## {field.description}",
-                f"  # {name}: {json.dumps(defaults[name])}".replace("null", "").rstrip(),
-            ]
-    return "\n".join(lines) + "\n"
-
-
 def _split_assignment(assignment: str) -> tuple[str, Any]:
     key, equals, text = assignment.partition("=")
     if not equals:
         raise UsageError(f"--set takes key=value, not '{assignment}'")
     is_yaml = text.startswith(("[", "{")) and not key.endswith("pattern")
-    return key, _parse_yaml(text, f"--set {key}") if is_yaml else _scalar(text)
+    return key, parse_yaml(text, f"--set {key}") if is_yaml else text_or_none(text)
 
 
 def find_pipeline(pipeline: str | Path) -> Path:
@@ -155,7 +141,7 @@ def _locate(key: str, origin: str, prefer: Sequence[str]) -> tuple[str, str]:
 
 def _entries(path: Path) -> Iterator[tuple[str, Any]]:
     limits.check_limit(path, path.stat().st_size, limits.STUDY_FILE_BYTES, "bytes")
-    document = _parse_yaml(path.read_bytes(), str(path)) or {}
+    document = parse_yaml(path.read_bytes(), str(path)) or {}
     if not isinstance(document, dict):
         raise UsageError(f"{path}: expected lines of 'key: value'; `pada template` prints an example")
     for key, value in document.items():
@@ -165,43 +151,6 @@ def _entries(path: Path) -> Iterator[tuple[str, Any]]:
             yield from ((f"{key}.{name}", inner) for name, inner in value.items())
         elif value is not None:
             raise UsageError(f"{path}: '{key}' is a section; put indented 'key: value' lines under it")
-
-
-def _parse_yaml(source: str | bytes, where: str) -> Any:
-    """Scalars stay text for pydantic to type: YAML's own rules would read subject 010 as 8 and 'no' as false."""
-    visited = count()
-
-    def build(node: yaml.Node) -> Any:
-        if next(visited) > _MOST_NODES:
-            raise PadaError(f"{where}: expands to more than {_MOST_NODES:,} values")
-        if isinstance(node, yaml.SequenceNode):
-            return [build(item) for item in node.value]
-        if not isinstance(node, yaml.MappingNode):
-            return node.value if getattr(node, "style", None) else _scalar(node.value)
-        mapping = {}
-        for key, value in node.value:
-            if not isinstance(key.value, str) or key.value in mapping:
-                raise UsageError(f"{where}, line {key.start_mark.line + 1}: a key must be a name, and appear once")
-            mapping[key.value] = build(value)
-        return mapping
-
-    try:
-        root = yaml.compose(source, Loader=yaml.BaseLoader)
-        return None if root is None else build(root)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UsageError(
-            f"{where}{line}: not valid YAML ({error.problem}); "
-            "indent with spaces, and quote values that start with { or *"
-        ) from None
-    except yaml.YAMLError:
-        raise UsageError(f"{where}: not UTF-8 text; save it as UTF-8") from None
-    except RecursionError:
-        raise UsageError(f"{where}: nested too deeply") from None
-
-
-def _scalar(text: str) -> str | None:
-    return None if text.strip().lower() in ("", "~", "null") else text
 
 
 def _explain(error: ValidationError, origins: Mapping[tuple[str, str], str]) -> str:

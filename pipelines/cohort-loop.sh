@@ -2,6 +2,7 @@
 # A large cohort on one machine, a shard at a time. Repeat the command to resume it.
 #   bash cohort-loop.sh RAW OUT
 # RAW/pada.yaml holds the study's settings: `pada template neuroscan-227` prints a start.
+# Each subject is trained alone; docs/batches.md shards the protocols that learn from others.
 set -uo pipefail
 
 raw=${1:?usage: cohort-loop.sh RAW OUT}

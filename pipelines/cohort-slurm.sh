@@ -6,6 +6,7 @@
 # A large cohort as a Slurm job array, then one job that scores and compares. Repeat it to resume.
 #   bash cohort-slurm.sh RAW OUT [sbatch options]
 # RAW/pada.yaml holds the study's settings: `pada template neuroscan-227` prints a start.
+# Each subject is trained alone; docs/batches.md shards the protocols that learn from others.
 set -euo pipefail
 
 raw=${1:?usage: cohort-slurm.sh RAW OUT [sbatch options]}

@@ -14,7 +14,7 @@ def verdicts(out="out"):
     return {row["control"]: row["verdict"] for row in rows(f"{out}/runs/ts-lr/controls.csv")}
 
 
-def confounded(channel, start, stop, wave):
+def confounded(channel, start, stop, wave, names=NAMES):
     """Left-hand trials get `wave` on the channel, between those seconds from the cue."""
     for subject in (1, 2):
         made = simulate_run(subject, 40)
@@ -22,7 +22,7 @@ def confounded(channel, start, stop, wave):
         for onset in (onset for onset, name in made.cues if name == "left_hand"):
             inside = (times >= onset + start) & (times < onset + stop)
             signals[NAMES.index(channel), inside] += wave(times[inside])
-        write_edf(Path(f"raw/S{subject}.edf"), signals, NAMES, made.sfreq, made.cues)
+        write_edf(Path(f"raw/S{subject}.edf"), signals, names, made.sfreq, made.cues)
 
 
 def test_a_cohort_with_only_a_sensorimotor_rhythm_passes(pada, cohort):
@@ -40,6 +40,12 @@ def test_glances_are_flagged_unless_the_band_leaves_them_out(pada):
     assert "Do not report it as motor imagery" in Path("out/report.html").read_text("utf-8")
     pada("run", "demo", "raw", "out", *QUICK, "--set", "band=8,30")
     assert verdicts()["eyes"] == "filtered out"
+
+
+def test_glances_in_a_bipolar_eye_channel_are_flagged_in_a_cohort(pada):
+    confounded("Oz", 0.5, 1.5, lambda times: 40, [*NAMES[:-1], "HEOG"])
+    pada("run", "demo", "raw", "out", *QUICK, "--set", "protocol=cohort")
+    assert rows("out/runs/ts-lr-cohort/controls.csv")[1]["verdict"] == "flagged"
 
 
 def test_a_class_that_shows_before_the_cue_is_flagged(pada):

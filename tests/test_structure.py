@@ -5,7 +5,7 @@ import padacli
 
 # Data flows down this list, and imports point only up it.
 LAYERS = [
-    *("errors", "limits", "names", "sampling", "text_tables", "config", "pipeline", "progress", "batch"),
+    *("errors", "limits", "names", "sampling", "text_tables", "text_yaml", "config", "pipeline", "progress", "batch"),
     *(
         "storage",
         "recordings",

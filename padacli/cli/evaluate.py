@@ -38,6 +38,7 @@ def _print_task(results: "list[Scored]") -> None:
     import numpy as np
 
     from padacli.evaluation.metrics import accuracy_to_beat_chance, precision_and_recall
+    from padacli.storage.tables import METRICS
 
     by_subject = defaultdict(list)
     for each in results:
@@ -45,9 +46,7 @@ def _print_task(results: "list[Scored]") -> None:
     rows, means = [], []
     for subject, own in by_subject.items():
         per_class = np.sum(list({each.record.fold: each.confusion.sum(1) for each in own}.values()), axis=0)
-        means.append(
-            [np.mean([each.scores[name] for each in own]) for name in ("accuracy", "balanced_accuracy", "kappa", "auc")]
-        )
+        means.append([np.mean([each.scores[name] for each in own]) for name in METRICS])
         rows.append((subject, per_class.sum(), *_shown(*means[-1]), percent(accuracy_to_beat_chance(per_class))))
     rows.append(("mean", "", *_shown(*np.mean(means, axis=0)), ""))
     print_table(("subject", "trials", "accuracy %", "balanced %", "kappa", "AUC", "beats chance from %"), rows)

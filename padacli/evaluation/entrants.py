@@ -18,8 +18,6 @@ from padacli.storage.run import DEFAULT_FOLDER, Run, find_runs
 
 logger = logging.getLogger(__name__)
 
-METRICS = ("accuracy", "balanced_accuracy", "kappa", "auc")
-
 Scores = dict[str, dict[str, Fraction]]  # task → subject → score
 
 
@@ -48,8 +46,8 @@ def subject_means(rows: Iterable[tables.Row], metric: str = "accuracy") -> Score
 
 def read_entrants(paths: Sequence[Path], question: Question) -> list[Entrant]:
     """Each is named after its decoder or, where two share one, after its folder or file."""
-    if question.metric not in (None, *METRICS):
-        raise UsageError(unknown("metric", question.metric or "", METRICS))
+    if question.metric not in (None, *tables.METRICS):
+        raise UsageError(unknown("metric", question.metric or "", tables.METRICS))
     entrants, paths = [], list({path.resolve(): path for path in paths or [DEFAULT_FOLDER]}.values())
     for path in paths:
         if path.is_file():

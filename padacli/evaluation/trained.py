@@ -11,7 +11,6 @@ from padacli.batch import Batch, Failure
 from padacli.config import Settings
 from padacli.errors import PadaError
 from padacli.models.decoder import Decoder
-from padacli.models.network import InputShape
 from padacli.storage.dataset import Dataset, FoldKey, Trials
 from padacli.storage.run import ModelRecord, Run
 from padacli.storage.tables import Row
@@ -32,10 +31,9 @@ class TrainedModel:
         self.run, self.record, self.arrays = run, record, run.load_arrays(record)
         self.columns = {"model": record.model, **record.fold_key._asdict(), "seed": record.seed}
         self.channels = record.input_channels
-        low, high = record.input_band
-        shape = InputShape(len(self.channels), record.n_samples, len(record.classes), record.sfreq, (low, high))
-        self.decoder = Decoder(shape, Settings.model_validate(record.settings | {"preprocess": {}}))
-        self.decoder.load(self.arrays)
+        self.decoder = Decoder.stored(
+            record, self.arrays, Settings.model_validate(record.settings | {"preprocess": {}})
+        )
 
     def model_input(self, trials: np.ndarray) -> np.ndarray:
         """From trials as the dataset stores them."""

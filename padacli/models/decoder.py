@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 import torch
@@ -16,6 +17,7 @@ from padacli.models.mirror import Mirror
 from padacli.models.network import Estimator, InputShape
 from padacli.models.registry import find_handling, find_model
 from padacli.models.whitening import flat_channels, mean_covariance, rebuild, sensor_noise, whiten
+from padacli.storage.run import BaseRecord, ModelRecord
 
 Arrays = dict[str, np.ndarray]
 
@@ -34,6 +36,12 @@ class Decoder:
         self.model = find_model(settings.train.model).build(shape, settings)
         self.mirror: Mirror | None = None
         self.personal: Arrays = {}  # the subject's covariance, calibration's weight and bias, and the tilts
+
+    @classmethod
+    def stored(cls, record: BaseRecord | ModelRecord, arrays: dict[str, Arrays], settings: Settings) -> Self:
+        sizes, (low, high) = (len(record.input_channels), record.n_samples, len(record.classes)), record.input_band
+        (decoder := cls(InputShape(*sizes, record.sfreq, (low, high)), settings)).load(arrays)
+        return decoder
 
     def attune(self, trials: np.ndarray) -> None:
         """To the subject whose training trials these are. It needs no labels."""

@@ -15,7 +15,7 @@ from padacli.errors import PadaError
 from padacli.models.mirror import find_mirror
 from padacli.pipeline import resolve_values
 from padacli.preprocessing.standardising import channel_moments, standardise
-from padacli.recordings.channels import standard_name
+from padacli.recordings.channels import channel_roles, standard_name
 from padacli.training.devices import find_device
 from padacli.training.loop import TrainingSet, fit
 
@@ -25,7 +25,8 @@ _CHECKS = {"allow_nd": True, "dtype": np.float32, "order": "C", "copy": True}
 class _Classifier(ClassifierMixin, BaseEstimator):
     """Takes band-passed trials in any unit, as (trials, channels, samples) or as MNE's epochs, and z-scores them.
 
-    sfreq, ch_names: of an array; epochs bring their own. The names let pada-plus mirror left and right.
+    sfreq, ch_names: of an array; the names let pada-plus mirror left and right.
+        Epochs bring their own, and only their good scalp channels are used.
     band: Hz that the trials were filtered to; None to judge it from them.
     epochs: passes over the trials; None for the model's recipe.
     settings: as `pada train --set` takes them, such as {"learning_rate": 1e-3, "windows": 3}.
@@ -48,8 +49,10 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         self.settings, self.device, self.random_state = settings, device, random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        sfreq, names = (X.info["sfreq"], X.ch_names) if hasattr(X, "get_data") else (self.sfreq, self.ch_names)
-        trials, y = validate_data(self, _array(X), y, **_CHECKS)
+        sfreq, names = self.sfreq, self.ch_names
+        if parts := _epochs(X):
+            sfreq, names = parts[0].info["sfreq"], _scalp_channels(parts[0])
+        trials, y = validate_data(self, _array(X, names, sfreq), y, **_CHECKS)
         check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)
         if trials.ndim != 3 or (names is not None and len(names) != trials.shape[1]):
@@ -71,11 +74,13 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         except PadaError as error:
             raise ValueError(str(error)) from None
         self.classes_, self.mean_, self.std_, self.decoder_ = classes, mean, std, fitted.decoder
+        self.ch_names_ = names
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "decoder_")
-        trials, shape = validate_data(self, _array(X), reset=False, **_CHECKS), self.decoder_.shape
+        shape = self.decoder_.shape
+        trials = validate_data(self, _array(X, self.ch_names_, shape.sfreq), reset=False, **_CHECKS)
         if trials.shape[1:] != (shape.n_channels, shape.n_samples):
             raise ValueError(f"X must be (trials, {shape.n_channels}, {shape.n_samples}), not {trials.shape}")
         return self.decoder_.probabilities(standardise(trials, self.mean_, self.std_))
@@ -109,5 +114,23 @@ class MattClassifier(_Classifier):
     __doc__, _model = _Classifier.__doc__, "matt"
 
 
-def _array(trials: Any) -> Any:
-    return trials.get_data() if hasattr(trials, "get_data") else trials
+def _epochs(trials: Any) -> list[Any]:
+    """Empty for an array. Cross-validation hands over epochs as a list of them."""
+    parts = trials if isinstance(trials, list) else [trials]
+    return parts if all(hasattr(each, "get_channel_types") for each in parts) else []
+
+
+def _scalp_channels(epochs: Any) -> list[str]:
+    """A trigger channel would hand over the labels."""
+    roles = zip(epochs.ch_names, channel_roles(epochs.ch_names, epochs.get_channel_types()), strict=True)
+    return [name for name, role in roles if role == "scalp" and name not in epochs.info["bads"]]
+
+
+def _array(trials: Any, names: Sequence[str] | None, sfreq: float) -> Any:
+    if not (parts := _epochs(trials)):
+        return trials
+    if not names or any(each.info["sfreq"] != sfreq or set(names) - set(each.ch_names) for each in parts):
+        raise ValueError(
+            f"epochs must be at {sfreq:g} Hz and hold the scalp channels that are fitted, by name: {names}"
+        )
+    return np.concatenate([each.get_data()[:, [each.ch_names.index(name) for name in names]] for each in parts])

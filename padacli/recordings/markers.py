@@ -81,7 +81,11 @@ def ambiguous_markers(where: str, counts: Counter[str]) -> PadaError:
     if not counts:
         return PadaError(f"{where}: no markers in the annotations, a trigger channel or an events file")
     line = _suggest_events(counts)
-    way_out = f"Name them, as in: {line}" if line else "Decoding needs markers for at least two classes."
+    way_out = (
+        f"Name them, with left and right where those apply, as in: {line}"
+        if line
+        else "Decoding needs markers for at least two classes."
+    )
     return PadaError(f"{where}: cannot tell which markers are the classes: {describe_counts(counts)}\n{way_out}")
 
 

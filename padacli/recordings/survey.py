@@ -85,7 +85,7 @@ def _total_markers(headers: Iterable[Header]) -> Counter[str]:
 
 
 def differences(headers: Sequence[Header]) -> dict[Origin, list[str]]:
-    """How each recording departs from most others in rate, channels and, within its task, event counts."""
+    """How each recording departs from most others in rate, channels and, among its like, event counts."""
     readable = [header for header in headers if not header.error]
     found: dict[Origin, list[str]] = defaultdict(list)
     if not readable:
@@ -101,7 +101,7 @@ def differences(headers: Sequence[Header]) -> dict[Origin, list[str]]:
         ):
             if names and 2 * sharing_channels >= len(readable):
                 found[header.origin].append(f"{word} {listing(sorted(names), most=4)}")
-    for group in _by_task(readable).values():
+    for group in _peers(readable):
         counts = [Counter(marker_key(name) for name in header.markers.elements()) for header in group]
         common = Counter(key for each in counts for key in each)
         usual = {key: median_low(each[key] for each in counts) for key, _ in sorted(common.most_common(50))}
@@ -111,6 +111,16 @@ def differences(headers: Sequence[Header]) -> dict[Origin, list[str]]:
             if odd:
                 found[header.origin].append(listing((f"{key} ×{own[key]}, not {usual[key]}" for key in odd), most=3))
     return found
+
+
+def _peers(headers: Sequence[Header]) -> Iterable[list[Header]]:
+    """Days and runs may differ by design, so where three subjects have the same one, it is compared with theirs."""
+    places = Counter((each.origin.task, each.origin.session, each.origin.run) for each in headers)
+    groups = defaultdict(list)
+    for each in headers:
+        place = (each.origin.task, each.origin.session, each.origin.run)
+        groups[place if places[place] >= 3 else place[:1]].append(each)
+    return groups.values()
 
 
 def _by_task(headers: Iterable[Header]) -> dict[str | None, list[Header]]:

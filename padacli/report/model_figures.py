@@ -171,7 +171,7 @@ def _attention(seen: Sequence[_Seen], name: str, among: str) -> Iterator[Drawn]:
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_ticks(range(len(weights)), range(1, len(weights) + 1))
     axes.set(xlabel="window attended to", ylabel="output window")
-    caption = (
-        f"Mean weights in the test trials of {among}. The score lies between 0 and 1, which keeps them near uniform."
-    )
+    caption = f"Mean weights in the test trials of {among}."
+    if seen[0].record.model in ("pada", "matt"):
+        caption += " The score lies between 0 and 1, which keeps them near uniform."
     yield finish(figure, "attention", f"Attention of {name} over windows", caption)

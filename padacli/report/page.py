@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from padacli.errors import PadaError
-from padacli.storage.files import write_text
+from padacli.storage.files import stamp, write_text
 
 
 def check_replaceable(path: Path, kind: str, overwrite: bool) -> None:
@@ -30,6 +30,7 @@ def write_page(path: Path, kind: str, key: str = "", **values: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    values["versions"] = stamp("page")["versions"]
     write_text(path, environment.get_template(f"{kind}.html").render(signature=_signature(kind, key), **values))
 
 

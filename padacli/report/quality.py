@@ -12,7 +12,6 @@ from padacli.report.outliers import concerns, noisy_channels
 from padacli.report.page import check_replaceable, write_page
 from padacli.report.scalp_map import scalp_map
 from padacli.storage.dataset import Dataset, FoldSummary, by_reason
-from padacli.storage.files import stamp
 
 _TOP_HZ, _RANGE_DB = 70, 60
 _FEWEST_COMPONENTS = 3  # the nearest misses are shown too, to choose overrides from
@@ -41,7 +40,6 @@ def write_quality_page(paths: Sequence[Path], out: Path, overwrite: bool = False
         n_subjects=len(subjects),
         n_flagged=len(flagged),
         settings={name: value for name, value in datasets[0].settings.items() if value not in (None, [], {})},
-        versions=stamp("page")["versions"],
         top_hz=_TOP_HZ,
         range_db=_RANGE_DB,
     )

@@ -25,7 +25,7 @@ from padacli.report.plain_tables import Table, percent
 from padacli.report.results import Results
 from padacli.report.score_figures import score_figures
 from padacli.storage import tables
-from padacli.storage.files import stamp, work_key, write_text
+from padacli.storage.files import work_key, write_text
 from padacli.storage.run import Run
 
 logger = logging.getLogger(__name__)
@@ -87,7 +87,6 @@ def write_report(runs: Sequence[Run], out: Path, reference: str | None, overwrit
         refusal=refusal,
         missing={each.name: each.note["missing"] for each in entrants if each.note["missing"]},
         methods=methods(results),
-        versions=stamp("page")["versions"],
     )
     return failures
 

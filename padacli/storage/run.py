@@ -71,7 +71,7 @@ class BaseRecord:
     settings: dict[str, Any]
     subjects: dict[str, list[str]]  # name → hashes of their recordings
     sizes: list[int]  # trials of each
-    channels: list[str]
+    input_channels: list[str]
     classes: list[str]
     sfreq: float
     window: Sequence[float]

@@ -20,7 +20,8 @@ RUN_TABLES = SCORES, PREDICTIONS, CONFUSION, NOISE, CONTROLS = (
 )
 
 MODEL_COLUMNS = ("model", "subject", "task", "fold", "seed")
-SCORE_COLUMNS = (*MODEL_COLUMNS, "n_correct", "n_test", "accuracy", "balanced_accuracy", "kappa", "auc")
+METRICS = ("accuracy", "balanced_accuracy", "kappa", "auc")
+SCORE_COLUMNS = (*MODEL_COLUMNS, "n_correct", "n_test", *METRICS)
 NOISE_COLUMNS = (*SCORE_COLUMNS, "kind", "level", "repeat")
 CONFUSION_COLUMNS = (*MODEL_COLUMNS, "true", "predicted", "count")
 CONTROL_COLUMNS = ("task", "control", "n", "chance", "control_score", "study_score", "p", "verdict", "finding")
@@ -32,7 +33,7 @@ STATS_COLUMNS = (
 Row = dict[str, Any]
 
 _INTEGERS = {"fold", "seed", "n_correct", "n_test", "repeat", "count"}
-_REALS = {"accuracy", "balanced_accuracy", "kappa", "auc", "level"}
+_REALS = {*METRICS, "level"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")  # the quote too, so that the guard can be undone
 
 

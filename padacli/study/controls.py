@@ -63,13 +63,15 @@ def _variants(settings: Settings, start: float, end: float) -> dict[str, Setting
     train, cue = settings.train, min(start, 0.0)
     alone = train.model_copy(update={"base": None, "protocol": "subject"}) if train.base else train
     eyes = {"channels": (EYE_CHANNELS,), "central_channels": None, "reference": (), "notch": (), "ica": False}
+    # Covariances are blind to the direction of a glance, and a mirror would not reverse a bipolar eye channel.
+    plain = {"input_filter": False, "whiten": False, "mirror": "never"}
+    glances = TrainSettings.model_validate(
+        {"model": "waveform", "protocol": alone.protocol, "groups": alone.groups} | plain
+    )
     return {
         SHUFFLED: varied(train, shuffle_labels=True),
-        # Covariances are blind to the direction of a glance; the waveform shows it.
         EYES: varied(
-            TrainSettings(
-                model="waveform", protocol=alone.protocol, groups=alone.groups, input_filter=False, whiten=False
-            ),
+            glances,
             **eyes,
             band=(min(settings.preprocess.band[0], 0.5), EYE_BAND_ENDS),
             sfreq=_EYE_RATE,

@@ -9,6 +9,7 @@ from padacli.errors import UsageError, unknown
 from padacli.evaluation.noise import noise_calls
 from padacli.models.registry import find_model, find_recipe
 from padacli.pipeline import Layer, merge
+from padacli.training.pretrained import Pretrained
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,9 @@ def plan_study(files: Sequence[Layer], typed: Sequence[Layer]) -> list[PlannedRu
     """A model's own settings outrank the files', typed ones outrank those, and a variant's outrank all."""
     base = merge([*files, *typed])
     study = base.study
-    models = (
-        study.models
-        if "models" in study.model_fields_set or "model" not in base.train.model_fields_set
-        else {base.train.model: {}}
-    )
+    models = study.models
+    if "models" not in study.model_fields_set and (base.train.base or "model" in base.train.model_fields_set):
+        models = {(Pretrained(base.train.base).settings(base) if base.train.base else base).train.model: {}}
     models = {name.lower(): changes for name, changes in models.items()}
     varied = [name.lower() for name in study.vary] or list(models)[:1]
     for name in set(varied) - set(models):

@@ -104,7 +104,7 @@ def train_base(device: torch.device, plan: BasePlan) -> None:
         settings=plan.stored,
         subjects={each.key.subject: each.input_hashes for each in pool.members},
         sizes=pool.sizes,
-        channels=pool.channels,
+        input_channels=pool.channels,
         classes=list(task.classes),
         sfreq=task.sfreq,
         window=list(task.window),

@@ -14,7 +14,6 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import FlopCounterMode
 
 from padacli.config import Settings
-from padacli.errors import PadaError
 from padacli.models.decoder import logits
 from padacli.models.network import Estimator, InputShape
 from padacli.training.loop import TrainingSet, fit
@@ -38,7 +37,7 @@ def measure(shape: InputShape, settings: Settings) -> Costs:
     sets = [TrainingSet(trials, np.arange(count) % shape.n_classes, shape.sfreq, shape.band, seed=0)]
     (fitted,) = fit(sets, one_epoch)
     if fitted.error:
-        raise PadaError(str(fitted.error))
+        raise fitted.error
     decoder, trial, times = fitted.decoder, trials[:1], list[float]()
     while len(times) < 5 or (len(times) < 200 and sum(times) < 0.2):
         started = time.perf_counter()
@@ -50,7 +49,7 @@ def measure(shape: InputShape, settings: Settings) -> Costs:
         return Costs(sum(array.size for array in decoder.model.arrays.values()), None, median(times), *memory)
     # In float64 our vector kernels give way to torch's own, which the counter can see.
     with FlopCounterMode(display=False) as counter:
-        logits(decoder.model.double(), torch.from_numpy(trial).double())
+        logits(decoder.model.double(), torch.from_numpy(decoder.prepare(trial)).double())
     parameters = sum(weight.numel() for weight in decoder.model.parameters() if weight.requires_grad)
     return Costs(parameters, counter.get_total_flops() // 2, median(times), *memory)
 

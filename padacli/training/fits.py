@@ -1,6 +1,6 @@
 """One subject's model: trained from scratch or fitted from a base, then saved."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,9 +11,8 @@ from padacli.config import Settings
 from padacli.errors import PadaError, describe, listing
 from padacli.models.decoder import Arrays, Decoder
 from padacli.models.mirror import find_mirror
-from padacli.models.network import InputShape
 from padacli.sampling import derive_seed
-from padacli.storage.dataset import FoldKey, FoldSummary, Trials
+from padacli.storage.dataset import FoldKey, FoldSummary, TaskInfo, Trials
 from padacli.storage.files import work_key
 from padacli.storage.run import BaseRecord, ModelRecord, Run, read_arrays, read_base_record, write_model_file
 from padacli.training.bases import BaseLink
@@ -103,11 +102,12 @@ def _fit_from_base(plan: Plan, job: Fit, loaded: Loaded) -> None:
         raise PadaError(f"its classes are not those of the others ({listing(base.classes)}); preprocess with --events")
     if base.key != plan.bases[job].key:
         raise PadaError(f"{path} has just been replaced; repeat the command")
-    _check_suits(base, about, must_be_new=protocol != "pooled")
-    low, high = base.input_band
-    shape = InputShape(len(base.channels), base.n_samples, len(base.classes), base.sfreq, (low, high))
-    decoder, adapting = Decoder(shape, plan.settings), adapter(about, base.channels, arrays["scaling"])
-    decoder.load(arrays)
+    _check_unseen(base, about, is_member=protocol == "pooled")
+    _check_preprocessed_alike(base, about.task, plan.stored["preprocess"]["reference"])
+    decoder, adapting = (
+        Decoder.stored(base, arrays, plan.settings),
+        adapter(about, base.input_channels, arrays["scaling"]),
+    )
     trials = adapt(loaded.own.X, adapting)
     if protocol == "cohort":
         outputs = [name.casefold() for name in base.classes]
@@ -127,20 +127,26 @@ def _fit_from_base(plan: Plan, job: Fit, loaded: Loaded) -> None:
     _save(plan, job, loaded, decoder, decoder.arrays() | {"adapter": adapting, "history": arrays["history"]}, saw, base)
 
 
-def _check_suits(base: BaseRecord, about: FoldSummary, must_be_new: bool) -> None:
-    if must_be_new and (met := met_as(base, about)):
-        if about.key.subject.casefold() in map(str.casefold, met):
-            raise PadaError(
-                "the base was trained on this subject, so a score would not be a new person's; "
-                "use --protocol cohort, or rename the subject if it is somebody else"
-            )
-        raise PadaError(f"shares a recording with {listing(met)}, which would leak it into training; exclude one")
-    band, task = base.settings["preprocess"]["band"], about.task
-    if (list(task.band), list(task.window), task.sfreq) != (band, list(base.window), base.sfreq):
+def _check_unseen(base: BaseRecord, about: FoldSummary, is_member: bool) -> None:
+    met, name = met_as(base, about), about.key.subject
+    if not is_member and name.casefold() in map(str.casefold, met):
         raise PadaError(
-            "was not preprocessed as the base was; preprocess with "
-            "--band {:g},{:g} --window {:g},{:g} --sfreq {:g}".format(*band, *base.window, base.sfreq)
+            "the base was trained on this subject, so a score would not be a new person's; "
+            "use --protocol cohort, or rename the subject if it is somebody else"
         )
+    if twins := [other for other in met if other != name]:
+        raise PadaError(f"shares a recording with {listing(twins)}, which would leak it into training; exclude one")
+
+
+def _check_preprocessed_alike(base: BaseRecord, task: TaskInfo, reference: list[str]) -> None:
+    def options(band: Sequence[float], window: Sequence[float], sfreq: float, reference: list[str]) -> str:
+        signal = "--band {:g},{:g} --window {:g},{:g} --sfreq {:g}".format(*band, *window, sfreq)
+        return signal + f" --set reference={','.join(sorted(reference))}" * bool(reference)
+
+    theirs = base.settings["preprocess"]
+    needed = options(theirs["band"], base.window, base.sfreq, theirs["reference"])
+    if (own := options(task.band, task.window, task.sfreq, reference)).casefold() != needed.casefold():
+        raise PadaError(f"the base was preprocessed with {needed}, and this with {own}; preprocess it as the base")
 
 
 def _save(
@@ -161,7 +167,7 @@ def _save(
         saw=saw,
         recorded_channels=about.recorded_channels,
         channels=about.channels,
-        input_channels=base.channels if base else about.channels,
+        input_channels=base.input_channels if base else about.channels,
         classes={name: list(markers) for name, markers in about.task.classes.items()},
         sfreq=about.task.sfreq,
         window=list(about.task.window),

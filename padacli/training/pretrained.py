@@ -19,7 +19,10 @@ class Pretrained:
         self.folder, self.records = folder, Run(folder).base_records()
         if not self.records:
             raise PadaError(f"{folder}: no pretrained model here; `pada train DATA.h5 --protocol pooled` makes one")
-        self.fingerprint = fingerprint([record.key for record in self.records.values()])
+        # Of whom it knows; more seeds leave it the same base.
+        self.fingerprint = fingerprint(
+            sorted({fingerprint(each.task, each.subjects) for each in self.records.values()})
+        )
 
     def settings(self, asked: Settings) -> Settings:
         """The base's own, with the seeds and the calibration that were asked for."""

@@ -1,28 +1,23 @@
 """Training a run: a model for each subject, task, fold and seed."""
 
-import logging
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from padacli.batch import Batch, Failure
 from padacli.config import Settings
 from padacli.errors import PadaError, UsageError, listing
-from padacli.models.registry import effective_settings, find_handling, find_model, find_recipe
+from padacli.models.registry import effective_settings, find_model, find_recipe
 from padacli.names import select_subjects
-from padacli.storage.dataset import COHORT_SETTINGS, Dataset, FoldKey
 from padacli.storage.files import Existing
 from padacli.storage.run import ModelRecord, Run, read_base_record
 from padacli.training.bases import BasePlan, BasePlanner, train_base
-from padacli.training.devices import find_device, stack_size
+from padacli.training.datasets import changed_settings, check_whole_cohort, open_datasets
+from padacli.training.devices import find_device
 from padacli.training.fits import Fit, Plan, make_models
-from padacli.training.loop import validation_mask
 from padacli.training.pretrained import Pretrained
-
-logger = logging.getLogger(__name__)
+from padacli.training.stacking import stacks
 
 _MANY_EPOCHS = 1000  # over all fits; workers then surely repay their start
 
@@ -52,18 +47,18 @@ def train_run(
         if pretrained.folder.resolve() == run.folder.resolve():
             raise UsageError(f"{run.folder} is the pretrained run itself; choose another --out")
         effective["train"]["base"] = pretrained.fingerprint
-    folds, preprocessing = _open_datasets(paths)
+    folds, preprocessing = open_datasets(paths)
     names, stored = [key.subject for key in folds], {"preprocess": preprocessing} | effective
     chosen, wanted = set(select_subjects(names, subjects, shard)), select_subjects(names, subjects) if subjects else []
     jobs = [Fit(key, seed) for key in folds if key.subject in chosen for seed in settings.train.seeds]
 
     if settings.train.protocol != "subject" and not pretrained:
-        _check_whole_cohort(folds, settings.train.protocol)
+        check_whole_cohort(folds, settings.train.protocol)
     run.check_is_run_or_empty()
     records = run.records()
     foreign = [record for record in records.values() if record.settings != stored]
     if foreign and existing == "refuse":
-        changes = listing(_changes(foreign[0].settings, stored), most=3)
+        changes = listing(changed_settings(foreign[0].settings, stored), most=3)
         raise PadaError(
             f"{run.folder} holds models with other settings ({changes}); choose another --out or pass --overwrite"
         )
@@ -84,11 +79,12 @@ def train_run(
     if pending:
         find_model(settings.train.model).check_installed()
 
-    needed = dict.fromkeys(links[job].path for job in pending if links and not pretrained)
-    broken = _train_bases(plan, [planner.plans[path] for path in needed], existing, batch)
-    ready = [job for job in pending if not (links and links[job].path in broken)]
-    untrained = [Failure(str(job), broken[links[job].path]) for job in pending if links and links[job].path in broken]
-    untrained += _train_models(plan, ready, batch)
+    needed = {links[job].path for job in pending if links}
+    bases = [each for path, each in planner.plans.items() if path in needed or not path.exists()]
+    broken = _train_bases(plan, bases, existing, batch)
+    stranded = {job: broken[links[job].path] for job in pending if links and links[job].path in broken}
+    untrained = [Failure(str(job), cause) for job, cause in stranded.items()]
+    untrained += _train_models(plan, [job for job in pending if job not in stranded], batch)
     if existing != "refuse" and not failures + untrained:  # only now, so that a failed attempt costs nothing
         _remove_outdated(plan, jobs, paths, whole_run=existing == "refresh")
     return Outcome(len(pending) - len(untrained), len(jobs) - len(pending), failures + untrained)
@@ -96,8 +92,16 @@ def train_run(
 
 def _train_bases(plan: Plan, needed: list[BasePlan], existing: Existing, batch: Batch) -> dict[Path, str]:
     """Why each base that failed did."""
-    present = {each.link.path: read_base_record(each.link.path).key for each in needed if each.link.path.exists()}
-    pending = [each for each in needed if existing == "overwrite" or present.get(each.link.path) != each.link.key]
+    present = {each.link.path: read_base_record(each.link.path) for each in needed if each.link.path.exists()}
+    keys = {record.key for record in present.values()}
+    pending = [each for each in needed if existing == "overwrite" or each.link.key not in keys]
+    if existing == "overwrite" and plan.settings.train.protocol == "pooled" and plan.subjects_wanted:
+        pooled = {name: None for record in present.values() for name in record.subjects}
+        if lost := [name for name in pooled if name not in plan.subjects_wanted]:
+            raise UsageError(
+                f"{plan.run.folder} is one model that also serves {listing(lost, most=3)}; "
+                "overwrite it without --subjects, or choose another --out"
+            )
     if existing == "refuse" and any(each.link.path in present for each in pending):
         raise PadaError(
             f"{plan.run.folder} was pretrained on other subjects, trials or settings; "
@@ -114,7 +118,7 @@ def _train_models(plan: Plan, jobs: list[Fit], batch: Batch) -> list[Failure]:
     if recipe and plan.device.type == "cuda":
         batch = batch.with_one_local_job()
     slow = recipe is not None and recipe.epochs * len(jobs) >= _MANY_EPOCHS
-    work = [(plan.narrowed_to(stack), stack) for stack in _stacks(plan, jobs, batch.jobs if slow else 1)]
+    work = [(plan.narrowed_to(stack), stack) for stack in stacks(plan, jobs, batch.jobs if slow else 1)]
     title, failures = f"{'calibrate' if plan.bases else 'train'} {plan.settings.train.model}", []
     for (_, stack), result in batch.map(make_models, work, title, lambda _: "", slow, size=lambda each: len(each[1])):
         failures += [Failure(str(job), result.message) for job in stack] if isinstance(result, Failure) else result
@@ -125,7 +129,7 @@ def _remove_outdated(plan: Plan, jobs: list[Fit], datasets: Sequence[Path], whol
     """With `whole_run`, the jobs are all that the run should hold."""
     run, bases = plan.run, plan.run.base_records()
     asked, links = {run.model_path(job.key, job.seed) for job in jobs}, {run.link_to(path) for path in datasets}
-    base_keys = {"", *(base.key for base in bases.values())}
+    base_keys = {"", *(base.key for base in bases.values()), *(link.key for link in plan.bases.values())}
     for path, record in run.records().items():
         orphaned = record.dataset in links and record.fold_key not in plan.folds
         orphaned |= record.base_key not in base_keys and not plan.settings.train.base
@@ -135,45 +139,6 @@ def _remove_outdated(plan: Plan, jobs: list[Fit], datasets: Sequence[Path], whol
     for path, base in bases.items():
         if base.settings != plan.stored or (whole_run and path not in used):
             path.unlink(missing_ok=True)
-
-
-def _open_datasets(paths: Sequence[Path]) -> tuple[dict[FoldKey, Dataset], dict[str, Any]]:
-    folds: dict[FoldKey, Dataset] = {}
-    datasets = [Dataset(path) for path in paths]
-    settings = [
-        {name: each.settings[name] for name in each.settings if name not in COHORT_SETTINGS} for each in datasets
-    ]
-    for dataset, own in zip(datasets, settings, strict=True):
-        if own != settings[0]:
-            changes = listing(_changes({"preprocess": settings[0]}, {"preprocess": own}), most=3)
-            raise UsageError(
-                f"{paths[0]} and {dataset.path} were preprocessed differently ({changes}); train them as two runs"
-            )
-        if dataset.failed_subjects:
-            logger.warning(f"{dataset.path} lacks {listing(dataset.failed_subjects)}, which failed in preprocessing")
-        for key in dataset.fold_keys():
-            if folds.setdefault(key, dataset) is not dataset:
-                raise UsageError(f"{key} is in both {folds[key].path} and {dataset.path}; pass each subject once")
-    return {key: folds[key] for key in sorted(folds, key=FoldKey.order)}, settings[0]
-
-
-def _check_whole_cohort(folds: dict[FoldKey, Dataset], protocol: str) -> None:
-    datasets = dict.fromkeys(folds.values())
-    given = {key.subject for key in folds} | {name for each in datasets for name in each.failed_subjects}
-    if absent := [name for each in datasets for name in each.other_shards_subjects if name not in given]:
-        raise UsageError(
-            f"--protocol {protocol} learns from the other subjects, and {listing(dict.fromkeys(absent), most=3)} "
-            "are in other shards' files; pass all the files at once"
-        )
-
-
-def _changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
-    return [
-        f"{name} {value}, not {new[section].get(name)}"
-        for section in sorted(old.keys() & new.keys(), reverse=True)
-        for name, value in old[section].items()
-        if value != new[section].get(name)
-    ]
 
 
 def _is_up_to_date(plan: Plan, job: Fit, records: dict[Path, ModelRecord], existing: Existing) -> bool:
@@ -193,27 +158,3 @@ def _is_up_to_date(plan: Plan, job: Fit, records: dict[Path, ModelRecord], exist
     if current != record:
         plan.run.replace_record(current)
     return True
-
-
-def _stacks(plan: Plan, jobs: list[Fit], workers: int) -> Iterator[list[Fit]]:
-    """Fits of one shape, in near-equal stacks that come out even over the workers."""
-    train, recipe = plan.settings.train, find_recipe(plan.settings.train)
-    # A decimated length follows each subject's own band.
-    if not (recipe and find_model(train.model).stackable) or plan.bases or find_handling(train).decimate:
-        yield from ([job] for job in jobs)
-        return
-    groups = defaultdict(list)
-    outlines = {
-        key: outline
-        for dataset in {plan.folds[job.key] for job in jobs}
-        for key, outline in dataset.training_outlines(
-            [job.key for job in jobs if plan.folds[job.key] is dataset]
-        ).items()
-    }
-    for job in jobs:
-        shape, labels = outlines[job.key]
-        groups[shape, len(set(labels.tolist())), validation_mask(labels, recipe, 0).sum()].append(job)
-    for (shape, *_), members in groups.items():
-        count = -(-len(members) // stack_size(plan.device, *shape, recipe.batch_size))
-        count = min(count + -count % workers, len(members))
-        yield from (members[len(members) * n // count : len(members) * (n + 1) // count] for n in range(count))

@@ -31,10 +31,10 @@ from padacli.models.registry import MODELS, Recipe
 from padacli.report.plain_tables import Table
 from padacli.storage import tables
 from padacli.training.batches import Labelled
-from padacli.training.devices import stack_size
 from padacli.training.loop import run_epoch
 from padacli.training.optimiser import Optimiser
 from padacli.training.stack import Stack
+from padacli.training.stacking import stack_size
 from tests.helpers import COMMAND, REAL_DATA, write_npz
 from tests.reference_pada import ReferencePada
 

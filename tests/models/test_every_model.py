@@ -99,7 +99,7 @@ def test_without_braindecode_its_models_say_how_to_get_it(pada, dataset, monkeyp
 
 def test_models_reports_costs_that_follow_the_input(pada):
     def costs(samples):
-        shown = pada("models", "--model", "pada,csp", "--samples", samples).out.splitlines()[2:]
+        shown = pada("models", "--model", "pada,pada-plus,csp", "--samples", samples).out.splitlines()[2:]
         return {name: cells for name, *cells in map(str.split, shown)}
 
     short, long = costs(900), costs(9000)

@@ -3,6 +3,7 @@ from pathlib import Path
 import mne
 import numpy as np
 import pytest
+from sklearn.model_selection import cross_val_score
 from sklearn.utils import check_array, estimator_checks
 
 import padacli
@@ -105,3 +106,16 @@ def test_inside_a_moabb_evaluation(real, monkeypatch):
     scores = WithinSessionEvaluation(paradigm=paradigm, datasets=[source], hdf5_path=".").process(pipelines)
     assert set(scores["pipeline"]) == set(pipelines)
     assert scores.set_index("pipeline")["score"]["PadaPlusClassifier"] > 0.8
+
+
+def test_of_epochs_only_scalp_channels_count_and_by_name():
+    signals, labels = np.random.default_rng(0).standard_normal((40, 4, 100)), np.arange(40) % 2
+    signals[:, 3] *= labels[:, None]
+    info = mne.create_info(["C3", "Cz", "C4", "STI 014"], 100, ["eeg"] * 3 + ["stim"])
+    epochs = mne.EpochsArray(signals, info, verbose="error")
+    assert cross_val_score(PadaPlusClassifier(), epochs, labels, cv=2).mean() < 0.75
+    fitted = PadaPlusClassifier(epochs=2).fit(epochs, labels)
+    reordered = epochs.copy().reorder_channels(["C4", "Cz", "C3"])
+    np.testing.assert_array_equal(fitted.predict_proba(reordered), fitted.predict_proba(signals[:, :3]))
+    with pytest.raises(ValueError, match="by name"):
+        fitted.predict(epochs.copy().drop_channels("Cz"))

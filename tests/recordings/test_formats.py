@@ -166,3 +166,15 @@ def test_upper_case_suffixes_change_nothing(real, folder):
         first, second = (source.open(settings)[0][1] for source in pair)
         assert first.markers == second.markers and pair[0].digest() == pair[1].digest()
         np.testing.assert_array_equal(first.read([0, 1], 0, 30), second.read([0, 1], 0, 30))
+
+
+def test_inspect_compares_a_day_with_the_same_day_of_the_others(pada):
+    for subject in range(3):
+        for day, count in ((1, 20), (2, 8)):
+            simulated_edf(f"raw/S{subject}/day{day}/a.edf", n_trials=8 if subject == 2 else count)
+    flagged = [
+        (each["subject"], each["session"])
+        for each in json.loads(pada("inspect", "raw", "--json").out)
+        if each["differs"]
+    ]
+    assert flagged == [("S2", "1")]

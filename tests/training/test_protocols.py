@@ -108,8 +108,24 @@ def test_a_pooled_run_is_one_model_of_the_subjects_named(pada, dataset):
     assert [each.subject for each in Run(Path("new")).records().values()] == ["sub-03"]
 
     assert "pretrained on other subjects" in pada(*train, "--subjects", "3", status=1).err
-    pada(*train, "--subjects", "3", "--overwrite")
-    assert [each.subject for each in Run(Path("run")).records().values()] == ["sub-03"]
+    assert "also serves sub-02" in pada(*train, "--subjects", "1", "--overwrite", status=2).err
+    pada(*train, "--overwrite")
+    assert len({each.base_key for each in Run(Path("run")).records().values()}) == 1
+
+
+def test_a_study_keeps_its_models_when_bases_are_deleted_and_can_start_from_a_base(pada, cohort):
+    Path("pool.yaml").write_text("models: mdm\nprotocol: pooled\nlevels: 0\nica: no\nwindow: [1, 2]")
+    pada("run", "pool.yaml", cohort, "out")
+    before = weights("out/runs/mdm-pooled")
+    shutil.rmtree("out/runs/mdm-pooled/bases")
+    pada("run", "pool.yaml", cohort, "out")
+    assert_identical(before, weights("out/runs/mdm-pooled"))
+
+    newcomer("S9")
+    for text in ("base: ../out/runs/mdm-pooled", "models: {mdm: {base: ../out/runs/mdm-pooled}}"):
+        Path("new/study.yaml").write_text(f"{text}\nlevels: 0\nica: no\nwindow: [1, 2]")
+        pada("run", "new/study.yaml", "new", "later")
+        assert accuracy("later/runs/mdm-calibrated") > 0.6
 
 
 @pytest.mark.parametrize(
@@ -136,6 +152,7 @@ def test_calibration_refuses_what_does_not_suit_the_base(pada, pooled, cohort, d
 
     newcomer("S9")
     assert "--band 4,38 --window 0,4 --sfreq 125" in refusal()
+    assert "reference=average" in refusal(*AS_THE_BASE, "--set", "reference=average")
     assert "name them alike" in refusal(*AS_THE_BASE, "--events", "a=left_hand,b=right_hand")
     assert "too much to interpolate" in refusal(*AS_THE_BASE, "--set", "channels=C3,Cz,C4")
     assert "model pada-plus, not matt" in refusal(*AS_THE_BASE, train=("--model", "matt"), status=2)
@@ -182,14 +199,15 @@ def test_one_subjects_bad_channel_does_not_cost_the_cohort_that_channel(pada):
     np.testing.assert_allclose(first[:, pool.channels.index("Cz")], first[:, :4].mean(1), atol=0.05)
 
 
-@pytest.mark.parametrize("protocol", ["loso", "cohort"])
+@pytest.mark.parametrize("protocol", ["loso", "cohort", "pooled"])
 def test_one_recording_under_two_names_and_a_lone_subject_are_refused(pada, protocol):
     for name in ("S1", "S2"):
         write_npz(f"raw/{name}.npz")
     pada("preprocess", "raw", "twins.h5")
     assert "shares a recording" in pada("train", "twins.h5", "--protocol", protocol, "--model", "mdm", status=1).err
-    pada("preprocess", "raw/S1.npz", "one.h5")
-    assert "no other subject" in pada("train", "one.h5", "--protocol", protocol, "--model", "mdm", status=1).err
+    if protocol != "pooled":
+        pada("preprocess", "raw/S1.npz", "one.h5")
+        assert "no other subject" in pada("train", "one.h5", "--protocol", protocol, "--model", "mdm", status=1).err
 
 
 def test_a_shards_file_alone_is_not_taken_for_the_cohort(pada, cohort):
