@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import chdir, contextmanager
 from contextvars import ContextVar
 from copy import copy
 from dataclasses import dataclass
@@ -101,23 +101,33 @@ class Batch:
                     yield item, result
 
     def _in_workers(self, calls: list[Callable[[], Any]]) -> Iterator[Any]:
+        jobs = [partial(_in_worker, call, Path.cwd(), self.threads) for call in calls]
+        try:
+            yield from _on_cluster(self.scheduler, jobs) if self.scheduler else self._on_cores(jobs)
+        except BrokenExecutor:
+            raise PadaError(
+                "a worker was killed, most likely for memory; give each job more (fewer --jobs) and repeat to resume"
+            ) from None
+
+    def _on_cores(self, jobs: Sequence[Callable[[], Any]]) -> Iterator[Any]:
         from joblib import Parallel, delayed, parallel_config
 
-        with ExitStack() as stack:
-            if self.scheduler:
-                stack.enter_context(_dask_client(self.scheduler))
-                stack.enter_context(parallel_config("dask", n_jobs=-1))
-            else:
-                options = {"inner_max_num_threads": self.threads, "initializer": _end_with, "initargs": (os.getpid(),)}
-                stack.enter_context(parallel_config("loky", n_jobs=self.jobs, **options))
-            try:
-                yield from Parallel(return_as="generator", batch_size=1)(
-                    delayed(_in_worker)(call, Path.cwd(), self.threads) for call in calls
-                )
-            except BrokenExecutor:
-                raise PadaError(
-                    "a worker was killed, most likely for memory; lower --jobs and repeat to resume"
-                ) from None
+        options = {"inner_max_num_threads": self.threads, "initializer": _end_with, "initargs": (os.getpid(),)}
+        with parallel_config("loky", n_jobs=self.jobs, **options):
+            yield from Parallel(return_as="generator", batch_size=1)(delayed(job)() for job in jobs)
+
+
+def _on_cluster(address: str, jobs: Sequence[Callable[[], Any]]) -> Iterator[Any]:
+    """joblib's Dask backend waits forever on a job that kills its workers, and bypasses a lone worker."""
+    with _dask_client(address) as client:
+        from distributed import KilledWorker
+
+        futures = deque(client.submit(job, pure=False) for job in jobs)
+        try:
+            while futures:
+                yield futures.popleft().result()
+        except KilledWorker as error:
+            raise BrokenExecutor from error
 
 
 @contextmanager

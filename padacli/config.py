@@ -129,7 +129,7 @@ class PreprocessSettings(Section):
         (0.5, 45.0), "Pass band in Hz; a lower edge of 0 gives a low-pass."
     )
     window: Annotated[tuple[float, float], Commas, AfterValidator(_rising)] | None = setting(
-        None, "Trial in seconds from the cue. Unset: 0,4, or the whole of an already cut trial."
+        None, "Trial in seconds from the cue. Unset: 0,4, a public set's shorter trial, or all of a cut one."
     )
     sfreq: Positive = setting(250.0, "Sampling rate of the output in Hz.")
     ica: bool = setting(True, "Remove eye movement with ICA.")

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from padacli.batch import Batch
+from padacli.errors import PadaError
 from padacli.recordings.simulate import write_cohort
 from tests.helpers import COMMAND, files_in, layout, rows
 
@@ -179,3 +180,19 @@ def test_jobs_times_threads_never_exceeds_the_granted_cores(monkeypatch):
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
     batch = Batch(jobs=8, threads=4)
     assert (batch.jobs, batch.threads, Batch().jobs) == (1, 1, 1)
+
+
+def test_a_lone_dask_worker_does_the_jobs_and_one_that_kills_it_is_an_error():
+    import dask
+    from distributed import LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 60, "local_directory": "."}
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster,
+    ):
+        batch = Batch(scheduler=cluster.scheduler_address)
+        ((_, process),) = batch.map(lambda _: os.getpid(), [0], "", str)
+        assert isinstance(process, int) and process != os.getpid()
+        with pytest.raises(PadaError, match="a worker was killed"):
+            list(batch.map(os._exit, [1], "", str))

@@ -56,7 +56,7 @@ def write_gdf(path, signals, names, sfreq, cues):
     Path(path).write_bytes(header + np.rint(signals.T * 20).astype("<i2").tobytes() + events)
 
 
-def write_xdf(path, signals, names, sfreq, cues, clock=1000.0, drift=1.0002):
+def write_xdf(path, signals, names, sfreq, cues, clock=1000.0, drift=1.0002, lost=()):
     def chunk(tag, body):
         return struct.pack("<BIH", 4, len(body) + 2, tag) + body
 
@@ -70,7 +70,7 @@ def write_xdf(path, signals, names, sfreq, cues, clock=1000.0, drift=1.0002):
         return chunk(2, identity + about.encode()) + chunk(3, identity + struct.pack("<BI", 4, len(samples)) + body)
 
     labels = "<channels>" + "".join(f"<channel><label>{name}</label></channel>" for name in names) + "</channels>"
-    eeg = [(index / sfreq, frame.astype("<f4").tobytes()) for index, frame in enumerate(signals.T)]
+    eeg = [(index / sfreq, frame.astype("<f4").tobytes()) for index, frame in enumerate(signals.T) if index not in lost]
     markers = [(onset, struct.pack("<BB", 1, len(name)) + name.encode()) for onset, name in cues]
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_bytes(

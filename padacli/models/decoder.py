@@ -145,11 +145,13 @@ def watching(
     """The result of `work`, and what the last layer of these kinds received in each of the network's calls."""
     latest: list[Tensor] = []
     kept: list[Tensor] = []
-    layers = [layer for layer in network.modules() if isinstance(layer, kinds)]
+    heads = getattr(network, "final_layer", None)  # braindecode's ATCNet has one per window
+    within = heads if isinstance(heads, nn.ModuleList) else network
+    layers = [layer for layer in within.modules() if isinstance(layer, kinds)]
     hooks = [layer.register_forward_pre_hook(lambda _, inputs: latest.append(inputs[0])) for layer in layers]
 
     def keep_last(*_: object) -> None:
-        kept.extend(latest[-1:])
+        kept.extend([torch.cat(latest, -1)] if within is heads and latest else latest[-1:])
         latest.clear()
 
     hooks.append(network.register_forward_hook(keep_last))

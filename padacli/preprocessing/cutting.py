@@ -16,8 +16,7 @@ from padacli.preprocessing.stretches import find_stretches
 from padacli.recordings.markers import Tasks, labels_by_marker, marker_key
 from padacli.recordings.recording import Origin, Recording
 
-DEFAULT_WINDOW = (0.0, 4.0)
-
+_USUAL_SECONDS = 4.0
 _ICA_BAND = (1.0, 40.0)
 _ICA_RATE = 80.0  # Hz, at least; ICA ignores order in time, so aliasing does it no harm
 _FILTERED_AT_ONCE = 2**21  # values; the filter makes several float64 copies
@@ -81,7 +80,8 @@ def find_trials(
 
 
 def trial_window(origin: Origin, recording: Recording, settings: PreprocessSettings) -> tuple[float, float]:
-    span, window = recording.trial_span, settings.window or recording.trial_span or DEFAULT_WINDOW
+    usual = (0.0, min(_USUAL_SECONDS, recording.task_seconds or _USUAL_SECONDS))
+    span, window = recording.trial_span, settings.window or recording.trial_span or usual
     slack = 0.5 / recording.sfreq
     if span and (window[0] < span[0] - slack or window[1] > span[1] + slack):
         raise PadaError(

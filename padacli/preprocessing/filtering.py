@@ -33,4 +33,6 @@ def resample(signals: np.ndarray, ratio: Fraction) -> np.ndarray:
     """Output sample k lies exactly at input sample k / ratio."""
     if ratio == 1:
         return signals
-    return signal.resample_poly(signals, ratio.numerator, ratio.denominator, axis=-1)
+    return signal.resample_poly(
+        signals, ratio.numerator, ratio.denominator, axis=-1, padtype="mean"
+    )  # a low-pass keeps the offset

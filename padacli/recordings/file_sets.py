@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,7 +27,8 @@ COMPANIONS = {
 # A companion that is found alone shows that its recording's main file is missing.
 _MAIN_FILE = {".vmrk": ".vhdr", ".fdt": ".set", ".dap": ".dat", ".rs3": ".dat", ".dpa": "", ".dpo": ""}
 _OTHER_FIF = re.compile(
-    r"([-_](eve|ave|cov|ica|proj|trans|fwd|inv|src|bem|annot)|(raw|eeg|epo)-\d+)\.fif(\.gz)?$", re.I
+    r"([-_](eve|ave|cov|ica|proj|trans|fwd|inv|src|bem|annot)|(raw|eeg|epo)-\d+|split-(?!0*1_)\d+_\w+)\.fif(\.gz)?$",
+    re.I,
 )
 _SUFFIXES = re.compile(r"(\.cdt)?\.\w+$", re.I)
 
@@ -56,7 +59,8 @@ def files_of(path: Path) -> list[Path]:
     found = [
         path,
         *map(_in_either_case, others),
-        find_events_file(path),
+        *_fif_continuations(path),
+        find_events_file(path) or next(iter(inherited_events(path)), None),
         label_file(path) if suffix == ".gdf" else None,
     ]
     return [file for file in dict.fromkeys(found) if file and file.is_file()]
@@ -84,6 +88,25 @@ def with_lower_case_suffixes(path: Path) -> tuple[Path, TemporaryDirectory[str] 
     return Path(folder.name, names[0]), folder
 
 
+def is_in_bids_tree(path: Path) -> bool:
+    named = path.name.startswith("sub-") and path.stem.endswith("_eeg") and path.parent.name == "eeg"
+    roots = path.absolute().parents[2:4]
+    readable = path.suffix in (".edf", ".bdf", ".vhdr", ".set")
+    return named and readable and any((root / "dataset_description.json").is_file() for root in roots)
+
+
+def inherited_events(path: Path) -> list[Path]:
+    """BIDS lets one events file higher up serve many recordings."""
+    if not is_in_bids_tree(path):
+        return []
+    found, entities = [], set(path.stem.split("_"))
+    for folder in path.absolute().parents:
+        found += [each for each in sorted(folder.glob("*_events.tsv")) if set(each.stem.split("_")[:-1]) <= entities]
+        if (folder / "dataset_description.json").is_file():
+            break
+    return found
+
+
 def is_neuroscan(path: Path) -> bool:
     """ANT uses the suffix .cnt too."""
     with path.open("rb") as file:
@@ -92,6 +115,15 @@ def is_neuroscan(path: Path) -> bool:
 
 def _in_either_case(path: Path) -> Path:
     return path if path.exists() else path.with_name(_SUFFIXES.sub(lambda found: found[0].upper(), path.name))
+
+
+def _fif_continuations(path: Path) -> Iterator[Path]:
+    """MNE splits a long recording over several files, and follows them by itself."""
+    for number in count(1) if path.suffix == ".fif" else ():
+        name = path.name.replace("split-01_", f"split-{number + 1:02}_")
+        if not (part := path.with_name(f"{path.stem}-{number}.fif" if name == path.name else name)).is_file():
+            return
+        yield part
 
 
 def _named_by_header(path: Path) -> list[Path]:

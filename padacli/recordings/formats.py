@@ -16,10 +16,12 @@ from padacli.config import PreprocessSettings
 from padacli.errors import PadaError, first_line
 from padacli.recordings import competition
 from padacli.recordings.cut_trials import read_npz
-from padacli.recordings.edf import check_edf, open_edf, open_gdf
+from padacli.recordings.edf import open_edf, open_gdf
 from padacli.recordings.file_sets import (
     COMPANIONS,
     files_of,
+    inherited_events,
+    is_in_bids_tree,
     is_neuroscan,
     missing_parts,
     suffix_of,
@@ -28,7 +30,7 @@ from padacli.recordings.file_sets import (
 from padacli.recordings.from_mne import from_epochs, from_raw
 from padacli.recordings.neuroscan import read_neuroscan
 from padacli.recordings.recording import Recording
-from padacli.recordings.side_events import find_events_file, read_events_file
+from padacli.recordings.side_events import find_events_file, take_events_file
 
 _OPTIONAL_READERS = ("antio", "pyxdf", "pymatreader")
 
@@ -70,9 +72,6 @@ def reading(label: object) -> Iterator[None]:
 def _read(path: Path, settings: PreprocessSettings) -> Recording:
     suffix = suffix_of(path)
     mask = 0xFFFF if suffix == ".bdf" else -1  # BioSemi keeps the amplifier's state in the top bits
-    if _is_in_bids_tree(path):
-        raw = _open_bids(path)
-        return from_raw(raw, use_triggers=find_events_file(path) is None, trigger_mask=mask)
     first_sample = 0
     if suffix == ".npz":
         return read_npz(path)
@@ -86,8 +85,10 @@ def _read(path: Path, settings: PreprocessSettings) -> Recording:
         recording, first_sample = from_raw(opened, trigger_mask=mask), opened.first_samp
     else:
         return from_epochs(opened)
+    if is_in_bids_tree(path):
+        _describe_from_bids(recording, path)
     if events_file := find_events_file(path):  # someone wrote it to correct or supply the file's own
-        recording.markers = read_events_file(events_file, recording.sfreq, first_sample)
+        take_events_file(events_file, recording, first_sample)
     if suffix == ".gdf":
         competition.name_channels(recording)
         competition.attach_labels(recording, path)
@@ -122,16 +123,15 @@ def _open(path: Path, suffix: str) -> Any:
     raise PadaError(f"{path}: not a known kind of recording; these are {', '.join(COMPANIONS)}")
 
 
-def _is_in_bids_tree(path: Path) -> bool:
-    named = path.name.startswith("sub-") and path.stem.endswith("_eeg") and path.parent.name == "eeg"
-    roots = path.absolute().parents[2:4]
-    readable = path.suffix in (".edf", ".bdf", ".vhdr", ".set")
-    return named and readable and any((root / "dataset_description.json").is_file() for root in roots)
-
-
-def _open_bids(path: Path) -> Any:
+def _describe_from_bids(recording: Recording, path: Path) -> None:
+    """Only the sidecars come from mne-bids, which drops a file's own bad spans and renames events file by file."""
     import mne_bids
 
-    if path.suffix in (".edf", ".bdf"):
-        check_edf(path)
-    return mne_bids.read_raw_bids(mne_bids.get_bids_path_from_fname(path.absolute(), check=False))
+    raw = mne_bids.read_raw_bids(mne_bids.get_bids_path_from_fname(path.absolute(), check=False))
+    types = dict(zip(raw.ch_names, raw.get_channel_types(), strict=True))
+    recording.types = [types.get(name, own) for name, own in zip(recording.names, recording.types, strict=True)]
+    recording.bad_channels = list(raw.info["bads"])
+    if inherited_events(path) and not find_events_file(path):
+        inherited = from_raw(raw, use_triggers=False)
+        recording.markers = inherited.markers or recording.markers
+        recording.bad_spans += inherited.bad_spans

@@ -1,6 +1,5 @@
 """Turning MNE's objects into recordings."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +9,6 @@ from padacli.recordings.channels import channel_roles
 from padacli.recordings.cut_trials import from_trials
 from padacli.recordings.recording import Marker, Recording
 
-_BREAK = re.compile(r"((bad|edge) )?boundary|new segment.*|32766", re.I)  # 32766 is GDF's
 _BLOCK = 2**18
 
 
@@ -31,13 +29,7 @@ def from_raw(raw: Any, use_triggers: bool = True, trigger_mask: int = -1) -> Rec
     )
     notes = raw.annotations
     for onset, duration, name in zip(notes.onset, notes.duration, map(str, notes.description), strict=True):
-        sample = round((onset - raw.first_time) * sfreq)
-        if _BREAK.fullmatch(name):
-            recording.breaks.append(sample)
-        elif re.match(r"bad(?![a-z])", name, re.I):
-            recording.bad_spans.append((sample, sample + max(1, round(duration * sfreq))))
-        else:
-            recording.markers.append(Marker(sample, name))
+        recording.annotate(round((onset - raw.first_time) * sfreq), duration, name)
     for channel, role in enumerate(channel_roles(recording.names, recording.types)):
         if role == "trigger" and use_triggers:
             blocks = [read([channel], at, min(at + _BLOCK, n_samples))[0] for at in range(0, n_samples, _BLOCK)]

@@ -74,7 +74,12 @@ def recognise_classes(counts: Counter[str], already_cut: bool) -> Classes | None
     if UNKNOWN_CUE in names or sum(code in names for code in CUES.values()) >= 2:
         return {name: (code,) for name, code in CUES.items() if code in names} or None
     chosen = [name for key, name in names.items() if already_cut or _MOVEMENT.fullmatch(key)]
-    return {name.rpartition("/")[2]: (name,) for name in chosen} if len(chosen) >= 2 else None
+    # MNE joins tags, and all the events within one of EEGLAB's trials, with slashes.
+    tags = [set(name.split("/")) for name in chosen]
+    if len(chosen) < 2 or any(first < second for second in tags if len(second) > 1 for first in tags):
+        return None
+    short: Classes = {name.rpartition("/")[2]: (name,) for name in chosen}
+    return short if len(short) == len(chosen) else {name: (name,) for name in chosen}
 
 
 def ambiguous_markers(where: str, counts: Counter[str]) -> PadaError:

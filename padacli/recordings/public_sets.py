@@ -42,6 +42,7 @@ class PublicSource:
                     recording.markers = [Marker(at, _PHYSIONET_MARKERS[name]) for at, name in recording.markers]
                 else:
                     recording.classes = {name: (name,) for name in dataset.event_id}
+                    recording.task_seconds = float(dataset.interval[1] - dataset.interval[0])
                 label = f"{self.origin.label}, session {session}, run {run}"
                 opened.append((Origin(label, self.origin.subject, str(session), str(run), task), recording))
         return opened

@@ -1,5 +1,6 @@
 """One recording in the form that every reader gives."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
@@ -9,6 +10,9 @@ import numpy as np
 from padacli.config import PreprocessSettings
 
 Classes = dict[str, tuple[str, ...]]  # class name → its markers, in the order of the stored labels
+
+_BREAK = re.compile(r"(comment/)?((bad|edge) )?boundary|new segment.*|32766", re.I)  # 32766 is GDF's
+_BAD = re.compile(r"(comment/)?bad(?![a-z])", re.I)  # BrainVision files every other note under Comment
 
 
 class Marker(NamedTuple):
@@ -43,6 +47,15 @@ class Recording:
     trial_span: tuple[float, float] | None = None  # seconds from the cue, if already cut
     classes: Classes | None = None  # where the format or the public set itself says what they are
     notes: list[str] = field(default_factory=list)  # choices made in reading, stored with the dataset
+    task_seconds: float | None = None  # how long a public set says that each trial lasts
+
+    def annotate(self, sample: int, seconds: float, name: str) -> None:
+        if _BREAK.fullmatch(name):
+            self.breaks.append(sample)
+        elif _BAD.match(name):
+            self.bad_spans.append((sample, sample + max(1, round(seconds * self.sfreq))))
+        else:
+            self.markers.append(Marker(sample, name))
 
 
 class Source(Protocol):

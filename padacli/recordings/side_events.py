@@ -6,7 +6,7 @@ from pathlib import Path
 import mne
 
 from padacli.errors import PadaError
-from padacli.recordings.recording import Marker
+from padacli.recordings.recording import Marker, Recording
 from padacli.text_tables import read_table
 
 _ENDINGS = ("-eve.fif", "_eve.fif", "_events.tsv", "-events.tsv")
@@ -21,15 +21,21 @@ def find_events_file(path: Path) -> Path | None:
     return next((candidate for candidate in candidates if candidate.is_file()), None)
 
 
-def read_events_file(path: Path, sfreq: float, first_sample: int) -> list[Marker]:
+def take_events_file(path: Path, recording: Recording, first_sample: int) -> None:
+    """Its markers replace the recording's own; its breaks and bad spans are added."""
     if path.suffix == ".fif":  # counts from the start of acquisition, not of the file
-        return [Marker(int(sample) - first_sample, str(code)) for sample, _, code in mne.read_events(path)]
-    markers = []
+        recording.markers = [Marker(int(at) - first_sample, str(code)) for at, _, code in mne.read_events(path)]
+        return
+    recording.markers = []
     expected = "onset, and trial_type or value"
     for row in read_table(path, lambda keys: "onset" in keys and bool(set(keys) & set(_NAME_COLUMNS)), expected):
-        names = [name for key in _NAME_COLUMNS if (name := row.cells.get(key, "")).lower() not in ("", "n/a")]
+        names = [name for key in _NAME_COLUMNS if _is_given(name := row.cells.get(key, ""))]
         if names and row.cells["onset"].lower() != "n/a":
             if abs(onset := row.number("onset")) > 1e7:
                 raise PadaError(f"{row.where}: onset must be seconds from the start of the recording, not {onset:g}")
-            markers.append(Marker(round(onset * sfreq), names[0]))
-    return markers
+            seconds = min(row.number("duration"), 1e7) if _is_given(row.cells.get("duration", "")) else 0
+            recording.annotate(round(onset * recording.sfreq), seconds, names[0])
+
+
+def _is_given(cell: str) -> bool:
+    return cell.lower() not in ("", "n/a", "nan")

@@ -11,9 +11,13 @@ from padacli.recordings.channels import channel_roles
 from padacli.recordings.from_mne import trigger_markers
 from padacli.recordings.recording import Marker, Recording
 
+_DROPOUT = 0.2  # seconds; less could be a chunk that was only late
+
 
 def read_xdf(path: Path) -> Recording:
-    streams = [stream for stream in pyxdf.load_xdf(path)[0] if len(stream["time_stamps"])]
+    # pyxdf draws one straight clock through any shorter gap, which moves markers by up to half of it.
+    loaded, _ = pyxdf.load_xdf(path, jitter_break_threshold_seconds=_DROPOUT, jitter_break_threshold_samples=2)
+    streams = [stream for stream in loaded if len(stream["time_stamps"])]
     irregular = [stream for stream in streams if not _rate(stream) or _text(stream, "channel_format") == "string"]
     sampled = [stream for stream in streams if not any(stream is other for other in irregular)]
     candidates = [stream for stream in sampled if _text(stream, "type").lower() == "eeg"] or sampled

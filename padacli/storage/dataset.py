@@ -224,7 +224,8 @@ class Dataset:
     @contextmanager
     def _open(self) -> Iterator[h5py.File]:
         try:
-            with h5py.File(self.path, "r", locking=False) as file:
+            # Under the usual driver, HDF5 refuses a file that this process has open with locking, as h5py does.
+            with h5py.File(self.path, "r", driver="stdio", locking=False) as file:
                 yield file
         except (OSError, KeyError) as error:
             raise PadaError(f"{self.path}: not a readable pada dataset ({first_line(error)})") from error
