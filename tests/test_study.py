@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from padacli.pipeline import file_layer, shipped_pipelines
-from padacli.study import plan_study
+from padacli.study.planning import plan_study
 from tests.helpers import files_in, fold, rows
 
 STUDY = """
