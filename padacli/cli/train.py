@@ -19,6 +19,7 @@ from padacli.cli.options import (
     study_files,
 )
 from padacli.cli.output import exit_on_failures
+from padacli.errors import counted
 
 
 def train(
@@ -86,5 +87,5 @@ def train(
             if outcome.up_to_date
             else ""
         )
-        print(f"Trained {outcome.trained} {settings.train.model} models in {run.folder}{kept}.")
+        print(f"Trained {counted(outcome.trained, f'{settings.train.model} model')} in {run.folder}{kept}.")
     exit_on_failures(outcome.failures)
