@@ -41,13 +41,9 @@ TABLES = {
         {
             "pada-plus-cohort": f"{PLUS} {COHORT} {SEEDS}",
             "eegnet-cohort": f"--model eegnet {COHORT} {SEEDS}",
-            "atcnet-cohort": f"--model atcnet {COHORT} --set decimate=true",
-            "pada-cohort": f"--model pada {COHORT} --set decimate=true",
             "ts-lr-cohort": f"--model ts-lr {COHORT}",
             "pada-plus": f"{PLUS} {SEEDS}",
             "pada": f"--model pada {SEEDS}",
-            "matt": f"--model matt {SEEDS}",
-            "acm": "--model acm",
             "ts-lr": "--model ts-lr",
         },
     ),
