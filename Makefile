@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo test test-slow
 
 demo: .venv/installed
 	$(BIN)/pada demo
@@ -10,7 +10,10 @@ test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/pytest -n logical --maxprocesses 4
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -m slow
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -8,9 +8,10 @@ from pathlib import Path
 from typer.main import get_command
 
 from padacli.cli import app
-from padacli.config import SECTIONS, Settings, TrainSettings
 from padacli.models.registry import MODELS, find_handling, find_recipe
 from padacli.report.plain_tables import Table
+from padacli.settings import SECTIONS, Settings
+from padacli.settings.train import TrainSettings
 
 INTRODUCTION = """# Reference
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 from padacli import cli
-from padacli.batch import limited_threads
+from padacli.jobs.batch import limited_threads
 from padacli.recordings.simulate import write_cohort
 from tests.helpers import REAL_DATA
 

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from padacli.batch import Batch
 from padacli.errors import PadaError
+from padacli.jobs.batch import Batch
 from padacli.recordings.simulate import write_cohort
 from tests.helpers import COMMAND, files_in, layout, rows
 

@@ -14,7 +14,7 @@ from typer.main import get_command
 
 from padacli.cli import app
 from padacli.models import registry
-from padacli.pipeline import file_layer, merge
+from padacli.settings.resolving import file_layer, merge
 from tests.helpers import COMMAND, simulated_edf
 
 ROOT = Path(__file__).parents[1]

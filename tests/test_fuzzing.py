@@ -11,8 +11,8 @@ import pytest
 
 from padacli.cli import call
 from padacli.recordings.simulate import write_edf
-from tests.evaluation.test_outside_tables import TABLES
 from tests.helpers import write_npz
+from tests.statistics.test_outside_tables import TABLES
 from tests.writers import write_cnt, write_gdf, write_xdf
 
 ROUNDS = int(os.environ.get("PADA_FUZZ_ROUNDS", 120))

@@ -4,7 +4,7 @@ import sys
 import zipfile
 from pathlib import Path
 
-from padacli.pipeline import shipped_pipelines
+from padacli.settings.resolving import shipped_pipelines
 
 
 def test_the_wheel_holds_its_pipelines_and_pages(cohort):
@@ -22,7 +22,9 @@ def test_the_wheel_holds_its_pipelines_and_pages(cohort):
             [sys.executable, *arguments], env=environment, check=True, capture_output=True, text=True
         ).stdout
 
-    found = installed("-c", "from padacli.pipeline import shipped_pipelines as s; print(*s().values(), sep='\\n')")
+    found = installed(
+        "-c", "from padacli.settings.resolving import shipped_pipelines as s; print(*s().values(), sep='\\n')"
+    )
     assert [Path(line).resolve() for line in found.splitlines()] == [
         Path("site/padacli/pipelines", path.name).resolve() for path in shipped_pipelines().values()
     ]

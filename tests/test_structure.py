@@ -1,31 +1,36 @@
 import ast
 from pathlib import Path
 
+import pytest
+
 import padacli
 
 # Data flows down this list, and imports point only up it.
-LAYERS = [
-    *("errors", "limits", "names", "sampling", "text_tables", "text_yaml", "config", "pipeline", "progress", "batch"),
-    *(
-        "storage",
-        "recordings",
-        "preprocessing",
-        "geometry",
-        "models",
-        "training",
-        "evaluation",
-        "report",
-        "study",
-        "python",
-        "cli",
-    ),
-]
+LAYERS = """
+    __version__ errors limits names sampling text_tables text_yaml settings jobs signals geometry recordings steps
+    storage models decoder preprocessing training evaluation statistics live report study python cli __main__
+""".split()
+
+
+def imported_layers(source):
+    names = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, "a relative import hides its layer"
+            names += [f"{node.module}.{alias.name}" for alias in node.names]
+    return {name.split(".")[1] for name in names if name.startswith("padacli.")}
+
+
+@pytest.mark.parametrize("line", ["from padacli import cli", "import padacli.cli.train", "from padacli.cli import app"])
+def test_every_form_of_import_is_seen(line):
+    assert imported_layers(f"def late():\n    {line}") == {"cli"}
 
 
 def test_imports_run_one_way():
     package = Path(padacli.__file__).parent
-    for path in package.rglob("*.py"):
+    for path in set(package.rglob("*.py")) - {package / "__init__.py"}:
         layer = path.relative_to(package).parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("padacli.") and layer != "__main__":
-                assert LAYERS.index(node.module.split(".")[1]) <= LAYERS.index(layer), f"{path} imports {node.module}"
+        below = set(LAYERS[LAYERS.index(layer) + 1 :])
+        assert not imported_layers(path.read_text("utf-8")) & below, path

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from padacli.pipeline import file_layer, shipped_pipelines
+from padacli.settings.resolving import file_layer, shipped_pipelines
 from padacli.study.planning import plan_study
 from tests.helpers import files_in, fold, rows
 

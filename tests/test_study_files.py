@@ -6,9 +6,9 @@ import h5py
 import numpy as np
 import pytest
 
-from padacli.config import SECTIONS, Settings
-from padacli.pipeline import resolve_settings, shipped_pipelines
 from padacli.recordings.simulate import simulate_run, write_edf
+from padacli.settings import SECTIONS, Settings
+from padacli.settings.resolving import resolve_settings, shipped_pipelines
 from tests.helpers import NAMES, fold, layout, simulated_edf, write_npz
 
 

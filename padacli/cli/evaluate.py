@@ -16,7 +16,7 @@ def evaluate(runs: Runs = None, jobs: Jobs = None, threads: Threads = 1, schedul
     pada evaluate
     pada evaluate runs/pada
     """
-    from padacli.batch import Batch
+    from padacli.jobs.batch import Batch
     from padacli.storage.run import find_runs
 
     found, batch, failures = find_runs(runs or ()), Batch(jobs, threads, scheduler), []

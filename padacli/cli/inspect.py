@@ -8,8 +8,8 @@ from padacli.cli.output import exit_on_failures, print_table
 from padacli.errors import PadaError
 
 if TYPE_CHECKING:
-    from padacli.config import PreprocessSettings
     from padacli.recordings.survey import Header
+    from padacli.settings.preprocess import PreprocessSettings
 
 
 def inspect(
@@ -26,12 +26,12 @@ def inspect(
     pada inspect raw/
     pada inspect raw/ --json
     """
-    from padacli.batch import Batch, Failure
+    from padacli.jobs.batch import Batch, Failure
     from padacli.names import select_subjects
-    from padacli.pipeline import resolve_settings
     from padacli.recordings.cohort import find_cohort
     from padacli.recordings.markers import describe_counts
     from padacli.recordings.survey import differences, survey
+    from padacli.settings.resolving import resolve_settings
 
     settings = resolve_settings(study_files(pipeline, raw), assignments or (), "preprocess").preprocess
     cohort = find_cohort(raw, settings)

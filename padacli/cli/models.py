@@ -27,10 +27,10 @@ def models(
     pada models
     pada models --model pada,eegnet --channels 60 --samples 750 --classes 2
     """
-    from padacli.batch import limited_threads
+    from padacli.jobs.batch import limited_threads
     from padacli.models.network import InputShape
     from padacli.models.registry import model_names
-    from padacli.pipeline import resolve_settings
+    from padacli.settings.resolving import resolve_settings
     from padacli.training.costs import TRIALS, measure
 
     shape, rows, absent = (

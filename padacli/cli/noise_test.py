@@ -29,8 +29,8 @@ def noise_test(
     pada noise-test --levels 0,0.2,0.5
     pada noise-test runs/pada --kind in-band,blink,channel-loss
     """
-    from padacli.batch import Batch
-    from padacli.pipeline import resolve_settings
+    from padacli.jobs.batch import Batch
+    from padacli.settings.resolving import resolve_settings
     from padacli.storage.run import find_runs
 
     flags = {"levels": levels, "kind": kind, "repeats": repeats, "seed": seed}
@@ -52,7 +52,7 @@ def noise_test(
 
 
 def _curve(results: "list[Noisy]") -> Iterator[tuple[str, ...]]:
-    from padacli.evaluation.entrants import subject_means
+    from padacli.statistics.compared_runs import subject_means
 
     draws = defaultdict(list)
     for row in (row for each in results for row in each.rows):

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from padacli.config import SECTIONS
 from padacli.errors import UsageError
+from padacli.settings import SECTIONS
 
 Raw = Annotated[str, typer.Argument(metavar="RAW", help="A file, a folder, a BIDS root or moabb:NAME.")]
 Runs = Annotated[list[Path] | None, typer.Argument(metavar="[RUN]...", help="Unset: every run under ./runs.")]

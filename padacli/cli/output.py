@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 
 import typer
 
-from padacli.batch import Failure
 from padacli.errors import listing
+from padacli.jobs.batch import Failure
 from padacli.report.plain_tables import Table
 
 

@@ -31,8 +31,8 @@ def predict(
     pada predict runs/pada new/S01_day3.cnt
     pada predict runs/pada new.edf --subject S01 --cues go
     """
-    from padacli.batch import limited_threads
-    from padacli.pipeline import resolve_settings
+    from padacli.jobs.batch import limited_threads
+    from padacli.settings.resolving import resolve_settings
     from padacli.storage.run import find_run
     from padacli.storage.tables import read_note, write_predictions
 

@@ -52,7 +52,7 @@ def preprocess(
     pada preprocess raw/ out.h5
     pada preprocess raw/ out.h5 --events left=1,right=2 --band 8,30 --train-trials 12
     """
-    from padacli.pipeline import resolve_settings
+    from padacli.settings.resolving import resolve_settings
 
     flags = dict(
         events=events,
@@ -69,7 +69,7 @@ def preprocess(
     )
     settings = resolve_settings(study_files(pipeline, raw), assignments or (), "preprocess", flags).preprocess
 
-    from padacli.batch import Batch
+    from padacli.jobs.batch import Batch
     from padacli.preprocessing.cohort import preprocess_cohort
 
     outcome = preprocess_cohort(

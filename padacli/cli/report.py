@@ -28,7 +28,7 @@ def report(
     pada report
     pada report runs/pada runs/eegnet --out paper/report.html
     """
-    from padacli.batch import Batch
+    from padacli.jobs.batch import Batch
     from padacli.storage.run import find_runs
 
     found = find_runs(runs or ())

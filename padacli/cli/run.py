@@ -43,8 +43,8 @@ def run(
     pada run study.yaml raw/ out/ --models pada,eegnet,ts-lr --seeds 0,1,2
     pada run physionet raw/ out/ --controls
     """
-    from padacli.batch import Batch
-    from padacli.pipeline import file_layer, merge, typed_layers
+    from padacli.jobs.batch import Batch
+    from padacli.settings.resolving import file_layer, merge, typed_layers
 
     files = [file_layer(each) for each in study_files(pipeline, raw)]
     flags = {"events": events, "models": models, "epochs": epochs, "seeds": seeds, "controls": controls}

@@ -43,9 +43,9 @@ def stats(
     pada stats --reference pada --level 0.5 --out noisy.csv
     pada stats runs/pada published.csv --out table.tex
     """
-    from padacli.evaluation.comparison import cautions, compare
-    from padacli.evaluation.entrants import Question, read_entrants
     from padacli.report.comparison_table import CORRECTIONS, FORMATS, formatted, write_comparison
+    from padacli.statistics.compared_runs import Question, read_compared
+    from padacli.statistics.comparison import cautions, compare
     from padacli.storage.tables import check_replaceable
 
     correction, form = correction.lower(), form.lower()
@@ -56,7 +56,7 @@ def stats(
         raise UsageError(f"{out} is one of the inputs; choose another --out")
     check_replaceable(out, "compared", overwrite)
     question = Question(metric and metric.lower().replace("-", "_"), kind.lower(), level, parse_names(subjects), task)
-    entrants = read_entrants(paths or (), question)
+    entrants = read_compared(paths or (), question)
     rows = compare(entrants, reference, all_pairs)
     write_comparison(out, rows, entrants, question, correction)
 

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from padacli.config import SECTIONS, Settings
+from padacli.settings import SECTIONS, Settings
 
 
 def template(
@@ -17,14 +17,14 @@ def template(
     pada template > raw/pada.yaml
     pada template neuroscan-227 > raw/pada.yaml
     """
-    from padacli.pipeline import find_pipeline
+    from padacli.settings.resolving import find_pipeline
 
     print(find_pipeline(pipeline).read_text(encoding="utf-8") if pipeline else _study_template(), end="")
 
 
 def _study_template() -> str:
     """Every setting at its default, commented out."""
-    from padacli.pipeline import shipped_pipelines
+    from padacli.settings.resolving import shipped_pipelines
 
     lines = [
         "# A pada study file. Save it as pada.yaml among the recordings, or pass it with --pipeline.",

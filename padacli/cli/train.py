@@ -54,7 +54,7 @@ def train(
     pada train new.h5 --from runs/pada-plus-pooled
     pada train out.h5 --set stream2=false --out runs/one-stream
     """
-    from padacli.pipeline import resolve_settings
+    from padacli.settings.resolving import resolve_settings
 
     settings = resolve_settings(
         study_files(pipeline),
@@ -63,7 +63,7 @@ def train(
         {"model": model, "epochs": epochs, "seeds": seeds, "protocol": protocol, "base": base},
     )
 
-    from padacli.batch import Batch
+    from padacli.jobs.batch import Batch
     from padacli.storage.run import DEFAULT_FOLDER, Run
     from padacli.training.pretrained import Pretrained
     from padacli.training.runs import train_run

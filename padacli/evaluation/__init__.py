@@ -1,1 +1,1 @@
-"""Scores, noise and paired statistics."""
+"""Scores on clean and degraded test trials, controls, and predictions for new recordings."""

@@ -38,7 +38,7 @@ class Scene:
 
     def nearness(self, sites: tuple[str, ...], reach: float) -> np.ndarray:
         """(channels, 1): 1 at the channel nearest to the sites, falling by e for every `reach` radians further."""
-        from padacli.recordings.positions import distances_to  # MNE is slow to import
+        from padacli.signals.positions import distances_to  # MNE is slow to import
 
         distances = distances_to(sites, self.channels)
         if np.isinf(distances).all():
@@ -88,9 +88,9 @@ def channel_loss(scene: Scene, rng: np.random.Generator) -> AtLevel:
 
 
 def channel_shift(scene: Scene, rng: np.random.Generator) -> AtLevel:
-    from padacli.recordings.positions import STEP, interpolation, placed
+    from padacli.signals.positions import STEP, interpolation, known_positions
 
-    (known, at), angle = placed(scene.channels), rng.uniform(0, 2 * np.pi)
+    (known, at), angle = known_positions(scene.channels), rng.uniform(0, 2 * np.pi)
     if len(known) < 2:
         raise PadaError("this kind of noise needs at least two channels with 10-20 names")
 

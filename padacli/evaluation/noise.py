@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from padacli.batch import Batch
-from padacli.config import NoiseSettings
 from padacli.errors import UsageError, unknown
 from padacli.evaluation.degradations import KINDS, Scene
 from padacli.evaluation.metrics import score
 from padacli.evaluation.trained import Tested, TrainedModel, over_models
+from padacli.jobs.batch import Batch
 from padacli.models.input_filter import occupied_band
 from padacli.sampling import derive_seed
+from padacli.settings.noise import NoiseSettings
 from padacli.storage import tables
 from padacli.storage.dataset import Trials
 from padacli.storage.run import Run

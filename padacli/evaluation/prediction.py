@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from padacli.config import PreprocessSettings
 from padacli.errors import PadaError, UsageError, listing, unknown
 from padacli.evaluation.trained import TrainedModel
 from padacli.names import matching
@@ -22,7 +21,8 @@ from padacli.recordings.competition import UNKNOWN_CUE
 from padacli.recordings.cut_trials import UNLABELLED
 from padacli.recordings.formats import reading
 from padacli.recordings.markers import count_markers, describe_counts
-from padacli.recordings.recording import Origin, Recording
+from padacli.settings.preprocess import PreprocessSettings
+from padacli.signals.recording import Origin, Recording
 from padacli.storage import tables
 from padacli.storage.run import ModelRecord, Run
 

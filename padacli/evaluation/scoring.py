@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from padacli.batch import Batch
 from padacli.evaluation.metrics import confusion_matrix, score
 from padacli.evaluation.trained import Tested, TrainedModel, over_models
+from padacli.jobs.batch import Batch
 from padacli.storage import tables
 from padacli.storage.dataset import Trials
 from padacli.storage.run import ModelRecord, Run

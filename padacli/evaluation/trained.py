@@ -7,10 +7,10 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from padacli.batch import Batch, Failure
-from padacli.config import Settings
 from padacli.errors import PadaError
+from padacli.jobs.batch import Batch, Failure
 from padacli.models.decoder import Decoder
+from padacli.settings import Settings
 from padacli.storage.dataset import Dataset, FoldKey, Trials
 from padacli.storage.run import ModelRecord, Run
 from padacli.storage.tables import Row

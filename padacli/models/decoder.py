@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from padacli.config import Settings
 from padacli.errors import PadaError
 from padacli.models.attention import TangentClassifier
 from padacli.models.input_filter import band_limit, decimated_length
@@ -17,6 +16,7 @@ from padacli.models.mirror import Mirror
 from padacli.models.network import Estimator, InputShape
 from padacli.models.registry import find_handling, find_model
 from padacli.models.whitening import flat_channels, mean_covariance, rebuild, sensor_noise, whiten
+from padacli.settings import Settings
 from padacli.storage.run import BaseRecord, ModelRecord
 
 Arrays = dict[str, np.ndarray]

@@ -11,12 +11,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from padacli.config import FrontEndSizes
 from padacli.errors import PadaError
 from padacli.geometry.functions import inner_products
 from padacli.geometry.layers import RunningMoment, per_batch
 from padacli.models.convolution import convolve
 from padacli.models.network import InputShape
+from padacli.settings.models import FrontEndSizes
 
 _EPSILON = 1e-5  # as in torch's batch norm
 

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from padacli.config import PadaPlusSettings
 from padacli.errors import PadaError
 from padacli.geometry.functions import logm, pairwise_distances, upper_triangle
 from padacli.geometry.layers import RunningMoment
@@ -15,6 +14,7 @@ from padacli.models.attention import Attend
 from padacli.models.convolution import convolve
 from padacli.models.frontend import FrontEnd, uniform_weight
 from padacli.models.network import InputShape
+from padacli.settings.models import PadaPlusSettings
 
 _FASTER = 10  # a few weights must travel far in a short fit, so they are stored this many times smaller
 _FEWEST_FILTERS = 9  # per band

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 from torch import nn
 
-from padacli.config import Settings, TrainSettings
 from padacli.errors import PadaError, UsageError, first_line, unknown
 from padacli.models.library import import_braindecode, library_network
 from padacli.models.matt import Matt
@@ -15,6 +14,8 @@ from padacli.models.network import Estimator, InputShape
 from padacli.models.pada import Pada
 from padacli.models.pada_plus import PadaPlus
 from padacli.models.secnet import SecNet
+from padacli.settings import Settings
+from padacli.settings.train import TrainSettings
 
 ENTRY_POINTS = "padacli.models"
 

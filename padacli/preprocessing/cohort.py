@@ -8,16 +8,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from padacli.batch import Batch, Failure
-from padacli.config import PreprocessSettings, SubjectOverrides
 from padacli.errors import PadaError, UsageError, listing
+from padacli.jobs.batch import Batch, Failure
 from padacli.names import matching, select_subjects
 from padacli.preprocessing.subject import Subject
 from padacli.recordings.cohort import Cohort, find_cohort
 from padacli.recordings.markers import Labelling, labels_by_marker
 from padacli.recordings.public_sets import PREFIX
-from padacli.recordings.recording import Source
 from padacli.recordings.survey import Header, read_headers, recognise_labelling
+from padacli.settings.preprocess import PreprocessSettings, SubjectOverrides
+from padacli.signals.recording import Source
 from padacli.storage import dataset
 from padacli.storage.files import Existing, work_key
 

@@ -9,12 +9,12 @@ from fractions import Fraction
 import numpy as np
 
 from padacli import limits
-from padacli.config import PreprocessSettings
 from padacli.errors import PadaError
 from padacli.preprocessing.filtering import design_filter, rate_ratio, resample, zero_phase
 from padacli.preprocessing.stretches import find_stretches
 from padacli.recordings.markers import Tasks, labels_by_marker, marker_key
-from padacli.recordings.recording import Origin, Recording
+from padacli.settings.preprocess import PreprocessSettings
+from padacli.signals.recording import Origin, Recording
 
 _USUAL_SECONDS = 4.0
 _ICA_BAND = (1.0, 40.0)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from padacli.config import PreprocessSettings
 from padacli.errors import PadaError
+from padacli.settings.preprocess import PreprocessSettings
 
 _FEWEST_CHANNELS = 4
 _MOST_SAMPLES = 30_000  # ample for 20 components

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from padacli.config import PreprocessSettings
 from padacli.errors import PadaError
 from padacli.preprocessing.cutting import Trial, spectrum
 from padacli.preprocessing.eye_movement import eye_signals, fit_cleaning, no_cleaning
 from padacli.preprocessing.selection import uses_average_reference
 from padacli.preprocessing.splitting import Split
 from padacli.preprocessing.standardising import channel_moments, standardise
+from padacli.settings.preprocess import PreprocessSettings
 from padacli.storage.dataset import Fold, Quality, Trials
 
 FLAT = 1e-3  # of the median channel's deviation

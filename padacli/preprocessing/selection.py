@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from padacli.config import EYE_CHANNELS, PreprocessSettings
 from padacli.errors import PadaError, listing
-from padacli.recordings.channels import channel_key, channel_roles, standard_name
-from padacli.recordings.positions import distances_to
-from padacli.recordings.recording import Recording
+from padacli.settings.preprocess import EYE_CHANNELS, PreprocessSettings
+from padacli.signals.channels import channel_key, channel_roles, standard_name
+from padacli.signals.positions import distances_to
+from padacli.signals.recording import Recording
 
 AVERAGE = "average"
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from padacli.config import PreprocessSettings
 from padacli.errors import PadaError, listing
 from padacli.names import matching, natural_key
 from padacli.preprocessing.cutting import Trial
 from padacli.sampling import stratified_sample
+from padacli.settings.preprocess import PreprocessSettings
 
 
 @dataclass(frozen=True)

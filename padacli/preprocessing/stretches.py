@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from padacli.recordings.recording import Recording
+from padacli.signals.recording import Recording
 
 _BLOCK_VALUES = 2**22
 _SHORTEST_STALL = 0.1  # seconds in which no channel moves: padding or a rail, not signal

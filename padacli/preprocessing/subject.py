@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from padacli import limits
-from padacli.config import PreprocessSettings, SubjectOverrides
 from padacli.errors import PadaError, listing, unknown
 from padacli.preprocessing.cutting import Trial, fill_trials, find_trials, run_prefix, trial_window, window_length
 from padacli.preprocessing.duplicates import refuse_duplicates
@@ -19,8 +18,9 @@ from padacli.recordings import physionet
 from padacli.recordings.competition import UNKNOWN_CUE
 from padacli.recordings.formats import reading
 from padacli.recordings.markers import Labelling, count_markers, describe_counts, stated_classes
-from padacli.recordings.recording import Classes, Origin, Recording, Source
 from padacli.sampling import derive_seed
+from padacli.settings.preprocess import PreprocessSettings, SubjectOverrides
+from padacli.signals.recording import Classes, Origin, Recording, Source
 from padacli.storage.dataset import Fold, TaskInfo
 
 

@@ -10,12 +10,12 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from padacli.config import Settings
 from padacli.errors import PadaError
 from padacli.models.mirror import find_mirror
-from padacli.pipeline import resolve_values
 from padacli.preprocessing.standardising import channel_moments, standardise
-from padacli.recordings.channels import channel_roles, standard_name
+from padacli.settings import Settings
+from padacli.settings.resolving import resolve_values
+from padacli.signals.channels import channel_roles, standard_name
 from padacli.training.devices import find_device
 from padacli.training.loop import TrainingSet, fit
 

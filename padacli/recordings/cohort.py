@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
-from padacli.config import PreprocessSettings
 from padacli.errors import PadaError, UsageError, listing
 from padacli.names import Spellings, matching, natural_key
 from padacli.recordings.file_sets import COMPANIONS, files_of, recordings_among
@@ -18,7 +17,8 @@ from padacli.recordings.formats import read_recording
 from padacli.recordings.identity import FIELDS, Parts, compile_pattern, recognise
 from padacli.recordings.manifest import read_manifest
 from padacli.recordings.public_sets import PREFIX, public_sources
-from padacli.recordings.recording import Origin, Recording, Source
+from padacli.settings.preprocess import PreprocessSettings
+from padacli.signals.recording import Origin, Recording, Source
 
 Cohort = dict[str, list[Source]]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from scipy.io import loadmat
 
 from padacli.errors import PadaError
-from padacli.recordings.recording import Marker, Recording
+from padacli.signals.recording import Marker, Recording
 
 CUES = {"left_hand": "769", "right_hand": "770", "feet": "771", "tongue": "772"}
 UNKNOWN_CUE = "783"

@@ -9,7 +9,7 @@ import numpy as np
 
 from padacli import limits
 from padacli.errors import PadaError, listing
-from padacli.recordings.recording import Marker, Recording
+from padacli.signals.recording import Marker, Recording
 
 UNLABELLED = "unlabelled"
 

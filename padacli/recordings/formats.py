@@ -12,7 +12,6 @@ from typing import Any
 import mne
 
 from padacli import limits
-from padacli.config import PreprocessSettings
 from padacli.errors import PadaError, first_line
 from padacli.recordings import competition
 from padacli.recordings.cut_trials import read_npz
@@ -29,8 +28,9 @@ from padacli.recordings.file_sets import (
 )
 from padacli.recordings.from_mne import from_epochs, from_raw
 from padacli.recordings.neuroscan import read_neuroscan
-from padacli.recordings.recording import Recording
 from padacli.recordings.side_events import find_events_file, take_events_file
+from padacli.settings.preprocess import PreprocessSettings
+from padacli.signals.recording import Recording
 
 _OPTIONAL_READERS = ("antio", "pyxdf", "pymatreader")
 

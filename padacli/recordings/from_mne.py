@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from padacli.recordings.channels import channel_roles
 from padacli.recordings.cut_trials import from_trials
-from padacli.recordings.recording import Marker, Recording
+from padacli.signals.channels import channel_roles
+from padacli.signals.recording import Marker, Recording
 
 _BLOCK = 2**18
 

@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from padacli.config import PreprocessSettings
 from padacli.errors import PadaError, UsageError, listing
 from padacli.names import natural_key
 from padacli.recordings import physionet
 from padacli.recordings.competition import CUES, UNKNOWN_CUE
-from padacli.recordings.recording import Classes, Origin, Recording
+from padacli.settings.preprocess import PreprocessSettings
+from padacli.signals.recording import Classes, Origin, Recording
 
 Tasks = dict[str, Classes]
 

@@ -10,7 +10,7 @@ import numpy as np
 from padacli import limits
 from padacli.errors import PadaError
 from padacli.recordings.from_mne import from_raw
-from padacli.recordings.recording import Recording
+from padacli.signals.recording import Recording
 
 _SETUP_BYTES, _CHANNEL_BYTES = 900, 75
 _PERSONAL = slice(21, 247)  # identifiers, names, session label, date and time

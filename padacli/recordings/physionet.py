@@ -1,6 +1,6 @@
 """PhysioNet's motor movement and imagery study, where T1 and T2 change meaning with the run."""
 
-from padacli.recordings.recording import Classes
+from padacli.signals.recording import Classes
 
 _HANDS: Classes = {"left_hand": ("T1",), "right_hand": ("T2",)}
 _FISTS_AND_FEET: Classes = {"both_fists": ("T1",), "both_feet": ("T2",)}

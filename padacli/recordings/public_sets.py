@@ -8,12 +8,12 @@ from typing import Any
 
 import mne
 
-from padacli.config import PreprocessSettings
 from padacli.errors import UsageError, unknown
 from padacli.recordings import physionet
 from padacli.recordings.formats import reading
 from padacli.recordings.from_mne import from_raw
-from padacli.recordings.recording import Marker, Origin, Recording, Source
+from padacli.settings.preprocess import PreprocessSettings
+from padacli.signals.recording import Marker, Origin, Recording, Source
 
 PREFIX = "moabb:"
 

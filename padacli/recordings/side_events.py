@@ -6,7 +6,7 @@ from pathlib import Path
 import mne
 
 from padacli.errors import PadaError
-from padacli.recordings.recording import Marker, Recording
+from padacli.signals.recording import Marker, Recording
 from padacli.text_tables import read_table
 
 _ENDINGS = ("-eve.fif", "_eve.fif", "_events.tsv", "-events.tsv")

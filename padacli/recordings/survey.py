@@ -6,11 +6,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from statistics import median_low
 
-from padacli.batch import Batch, Failure
-from padacli.config import PreprocessSettings
 from padacli.errors import listing
+from padacli.jobs.batch import Batch, Failure
 from padacli.recordings import physionet
-from padacli.recordings.channels import standard_name
 from padacli.recordings.cohort import Cohort
 from padacli.recordings.markers import (
     Labelling,
@@ -20,7 +18,9 @@ from padacli.recordings.markers import (
     recognise_classes,
     stated_classes,
 )
-from padacli.recordings.recording import Classes, Origin, Source
+from padacli.settings.preprocess import PreprocessSettings
+from padacli.signals.channels import standard_name
+from padacli.signals.recording import Classes, Origin, Source
 
 
 @dataclass(frozen=True)

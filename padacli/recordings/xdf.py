@@ -7,9 +7,9 @@ import numpy as np
 import pyxdf
 
 from padacli.errors import PadaError, listing
-from padacli.recordings.channels import channel_roles
 from padacli.recordings.from_mne import trigger_markers
-from padacli.recordings.recording import Marker, Recording
+from padacli.signals.channels import channel_roles
+from padacli.signals.recording import Marker, Recording
 
 _DROPOUT = 0.2  # seconds; less could be a chunk that was only late
 

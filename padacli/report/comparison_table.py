@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from padacli.evaluation.entrants import Entrant, Question
 from padacli.report.plain_tables import Table, number, percent
+from padacli.statistics.compared_runs import ComparedRun, Question
 from padacli.storage import tables
 
 FORMATS = {"csv": ".csv", "markdown": ".md", "latex": ".tex"}
@@ -36,7 +36,7 @@ def formatted(rows: Sequence[tables.Row], form: str, correction: str) -> str:
 
 
 def write_comparison(
-    out: Path, rows: Sequence[tables.Row], entrants: Sequence[Entrant], question: Question, correction: str = "holm"
+    out: Path, rows: Sequence[tables.Row], entrants: Sequence[ComparedRun], question: Question, correction: str = "holm"
 ) -> None:
     """In the format that the suffix of `out` names; CSV for any other."""
     form = next((name for name, suffix in FORMATS.items() if suffix == out.suffix.lower()), "csv")

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from padacli.config import Settings
 from padacli.errors import counted
 from padacli.report.results import Results
+from padacli.settings import Settings
 from padacli.storage import tables
 from padacli.storage.run import ModelRecord
 

@@ -12,10 +12,10 @@ from sklearn.manifold import TSNE
 from padacli.errors import counted
 from padacli.evaluation.trained import TrainedModel
 from padacli.models import introspection
-from padacli.recordings.positions import distances_to
 from padacli.report.canvas import Drawn, colour, finish, legend, panels
 from padacli.report.results import Results
 from padacli.report.scalp_map import scalp_field
+from padacli.signals.positions import distances_to
 from padacli.storage.run import ModelRecord
 
 _MOST_SUBJECTS = 24  # for averages; spread evenly over the range of accuracies

@@ -9,12 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from padacli.batch import Batch, Failure, limited_threads
 from padacli.errors import PadaError
-from padacli.evaluation.comparison import cautions, compare, find_reference
-from padacli.evaluation.entrants import Question, read_entrants
 from padacli.evaluation.metrics import precision_and_recall
 from padacli.evaluation.scoring import evaluate_run
+from padacli.jobs.batch import Batch, Failure, limited_threads
 from padacli.names import natural_key
 from padacli.report.canvas import Drawn, house_style
 from padacli.report.comparison_table import comparison_table
@@ -24,6 +22,8 @@ from padacli.report.page import check_replaceable, write_page
 from padacli.report.plain_tables import Table, percent
 from padacli.report.results import Results
 from padacli.report.score_figures import score_figures
+from padacli.statistics.compared_runs import Question, read_compared
+from padacli.statistics.comparison import cautions, compare, find_reference
 from padacli.storage import tables
 from padacli.storage.files import work_key, write_text
 from padacli.storage.run import Run
@@ -46,7 +46,7 @@ def write_report(runs: Sequence[Run], out: Path, reference: str | None, overwrit
     ]
     if not all(run.has_current(tables.SCORES) for run in runs):
         return failures
-    entrants = read_entrants([run.folder for run in runs], Question())
+    entrants = read_compared([run.folder for run in runs], Question())
     first = find_reference(entrants, reference or next((each.name for each in entrants if each.name == "pada"), None))
     results = [Results(each) for each in sorted(entrants, key=lambda each: each is not first)]
     compared, refusal = [], None

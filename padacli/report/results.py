@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from padacli.evaluation.entrants import Entrant, read_scores, subject_means
+from padacli.statistics.compared_runs import ComparedRun, read_scores, subject_means
 from padacli.storage import tables
 from padacli.storage.run import ModelRecord, Run
 
 
 @dataclass
 class Results:
-    entrant: Entrant
+    entrant: ComparedRun
 
     @property
     def name(self) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib import colormaps
 from PIL import Image
 
-from padacli.recordings.positions import interpolation, placed
+from padacli.signals.positions import interpolation, known_positions
 
 _PIXELS = 32
 _SHADES = 63
@@ -42,6 +42,6 @@ def _palette() -> bytes:
 
 @cache
 def _grid_weights(channels: tuple[str, ...]) -> tuple[list[int], np.ndarray | None]:
-    (known, places), axis = placed(channels), np.linspace(-_RIM, _RIM, _PIXELS)
+    (known, places), axis = known_positions(channels), np.linspace(-_RIM, _RIM, _PIXELS)
     grid = np.stack(np.meshgrid(axis, -axis), axis=-1).reshape(-1, 2)
     return known, interpolation(places, grid) if len(known) >= 4 else None

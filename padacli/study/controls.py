@@ -4,12 +4,14 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from padacli.batch import Batch, Failure
-from padacli.config import EYE_CHANNELS, Settings, TrainSettings
 from padacli.errors import PadaError, listing
 from padacli.evaluation.controls import BEFORE_CUE, EYE_BAND_ENDS, EYES, SHUFFLED, judge
 from padacli.evaluation.scoring import evaluate_run
+from padacli.jobs.batch import Batch, Failure
 from padacli.preprocessing.cohort import preprocess_cohort
+from padacli.settings import Settings
+from padacli.settings.preprocess import EYE_CHANNELS
+from padacli.settings.train import TrainSettings
 from padacli.storage import tables
 from padacli.storage.files import Existing, fingerprint
 from padacli.storage.run import Run

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from padacli.config import Settings
 from padacli.errors import UsageError, unknown
 from padacli.evaluation.noise import noise_calls
 from padacli.models.registry import find_model, find_recipe
-from padacli.pipeline import Layer, merge
+from padacli.settings import Settings
+from padacli.settings.resolving import Layer, merge
 from padacli.training.pretrained import Pretrained
 
 

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from padacli.batch import Batch, Failure
 from padacli.errors import PadaError
-from padacli.evaluation.comparison import compare
-from padacli.evaluation.entrants import Question, read_entrants
 from padacli.evaluation.noise import noise_calls, noise_test_run
 from padacli.evaluation.scoring import evaluate_run
+from padacli.jobs.batch import Batch, Failure
 from padacli.preprocessing.cohort import preprocess_cohort
 from padacli.report.comparison_table import write_comparison
 from padacli.report.page import is_current
 from padacli.report.quality import write_quality_page
 from padacli.report.report import report_key, write_report
+from padacli.statistics.compared_runs import Question, read_compared
+from padacli.statistics.comparison import compare
 from padacli.storage import tables
 from padacli.storage.files import Existing
 from padacli.storage.run import Run
@@ -81,7 +81,7 @@ def _conclude(runs: list[Run], out: Path, overwrite: bool, batch: Batch) -> list
     failures = []
     if len(runs) > 1:
         try:
-            entrants = read_entrants([run.folder for run in runs], Question())
+            entrants = read_compared([run.folder for run in runs], Question())
             write_comparison(out / "stats.csv", compare(entrants), entrants, Question())
         except PadaError as error:
             failures.append(Failure("stats", str(error)))

@@ -9,12 +9,12 @@ from typing import Any
 
 import torch
 
-from padacli.batch import report_progress
-from padacli.config import Settings
 from padacli.errors import PadaError
+from padacli.jobs.batch import report_progress
 from padacli.models.mirror import find_mirror
 from padacli.models.registry import find_handling
 from padacli.sampling import derive_seed
+from padacli.settings import Settings
 from padacli.storage.dataset import FoldKey
 from padacli.storage.files import work_key
 from padacli.storage.run import BaseRecord, Run, write_model_file

@@ -13,9 +13,9 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import FlopCounterMode
 
-from padacli.config import Settings
 from padacli.models.decoder import logits
 from padacli.models.network import Estimator, InputShape
+from padacli.settings import Settings
 from padacli.training.loop import TrainingSet, fit
 
 TRIALS = 32

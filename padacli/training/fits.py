@@ -6,12 +6,12 @@ from typing import Any
 
 import torch
 
-from padacli.batch import Failure, report_progress
-from padacli.config import Settings
 from padacli.errors import PadaError, describe, listing
+from padacli.jobs.batch import Failure, report_progress
 from padacli.models.decoder import Arrays, Decoder
 from padacli.models.mirror import find_mirror
 from padacli.sampling import derive_seed
+from padacli.settings import Settings
 from padacli.storage.dataset import FoldKey, FoldSummary, TaskInfo, Trials
 from padacli.storage.files import work_key
 from padacli.storage.run import BaseRecord, ModelRecord, Run, read_arrays, read_base_record, write_model_file

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from padacli.config import FEW_TRIALS, Settings
 from padacli.errors import PadaError
 from padacli.models.decoder import Arrays, Decoder, logits
 from padacli.models.input_filter import Band, in_band_noise, occupied_band
@@ -18,6 +17,8 @@ from padacli.models.network import Estimator, InputShape
 from padacli.models.registry import Recipe, find_recipe
 from padacli.models.whitening import whiten
 from padacli.sampling import derive_seed, stratified_sample
+from padacli.settings import Settings
+from padacli.settings.train import FEW_TRIALS
 from padacli.training.augmentation import Augmentation
 from padacli.training.batches import Labelled, batches
 from padacli.training.optimiser import Optimiser

@@ -70,9 +70,9 @@ def _usual_channels(members: Sequence[FoldSummary]) -> list[str]:
     counts = Counter(name for each in members for name in each.channels)
     channels = [name for name in counts if counts[name] >= (1 - _MOST_ABSENT) * len(members)]
     if any(counts[name] < len(members) for name in channels):
-        from padacli.recordings.positions import places  # MNE is slow to import
+        from padacli.signals.positions import positions  # MNE is slow to import
 
-        channels = [name for name in channels if counts[name] == len(members) or name in places()]
+        channels = [name for name in channels if counts[name] == len(members) or name in positions()]
     if not channels:
         raise PadaError("the subjects have no channel name in common")
     return channels
@@ -82,9 +82,9 @@ def _choice(fold: FoldSummary, channels: Sequence[str]) -> np.ndarray:
     """(wanted, own): picks channels by name, and interpolates the few that the subject lacks."""
     matrix = np.array([[float(own == name) for own in fold.channels] for name in channels])
     if absent := [name for name in channels if name not in fold.channels]:
-        from padacli.recordings.positions import interpolation, placed
+        from padacli.signals.positions import interpolation, known_positions
 
-        (known, sources), targets = placed(fold.channels), placed(absent)[1]
+        (known, sources), targets = known_positions(fold.channels), known_positions(absent)[1]
         if len(absent) > _MOST_ABSENT * len(channels) or len(targets) < len(absent) or len(known) < 3:
             raise PadaError(
                 f"{fold.key.subject} lacks {listing(absent)}, too much to interpolate; "

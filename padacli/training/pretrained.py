@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from padacli.config import Settings
 from padacli.errors import PadaError, UsageError, listing
+from padacli.settings import Settings
 from padacli.storage.dataset import FoldSummary
 from padacli.storage.files import fingerprint
 from padacli.storage.run import BaseRecord, Run

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from padacli.batch import Batch, Failure
-from padacli.config import Settings
 from padacli.errors import PadaError, UsageError, listing
+from padacli.jobs.batch import Batch, Failure
 from padacli.models.registry import effective_settings, find_model, find_recipe
 from padacli.names import select_subjects
+from padacli.settings import Settings
 from padacli.storage.files import Existing
 from padacli.storage.run import ModelRecord, Run, read_base_record
 from padacli.training.bases import BasePlan, BasePlanner, train_base

@@ -22,13 +22,13 @@ from numba import njit
 from spd_learn.models import MAtt
 from torch.utils.flop_counter import FlopCounterMode
 
-from padacli.batch import limited_threads
-from padacli.config import Settings
 from padacli.geometry.lanes import WIDTH, splat, total
+from padacli.jobs.batch import limited_threads
 from padacli.models.decoder import Decoder
 from padacli.models.network import InputShape
 from padacli.models.registry import MODELS, Recipe
 from padacli.report.plain_tables import Table
+from padacli.settings import Settings
 from padacli.storage import tables
 from padacli.training.batches import Labelled
 from padacli.training.loop import run_epoch

@@ -4,7 +4,7 @@ from scipy import signal
 
 from padacli.errors import PadaError
 from padacli.evaluation.degradations import KINDS, Scene
-from padacli.recordings.positions import STEP, placed
+from padacli.signals.positions import STEP, known_positions
 from tests.helpers import NAMES, rows
 
 ZEROS = np.zeros((60, 16, 1000), np.float32)
@@ -53,7 +53,7 @@ def test_lost_channels_are_a_nested_share():
 
 
 def test_a_shifted_cap_samples_the_field_a_step_away():
-    offsets, std = placed(NAMES)[1], np.linspace(1, 3, 16)
+    offsets, std = known_positions(NAMES)[1], np.linspace(1, 3, 16)
     fields = (offsets / std[:, None]).astype(np.float32)[None]  # two "samples": the x and the y of each electrode
     moved = (degraded("channel-shift", 0.5, fields, std=std)[0] * std[:, None] - offsets)[NAMES.index("Cz")]
     assert np.linalg.norm(moved) == pytest.approx(0.5 * STEP, rel=0.1)

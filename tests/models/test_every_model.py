@@ -8,12 +8,12 @@ import torch
 from safetensors.numpy import load, save
 from torch import nn
 
-from padacli.config import Settings
 from padacli.models import introspection
 from padacli.models.decoder import Decoder
 from padacli.models.network import InputShape
 from padacli.models.registry import ENTRY_POINTS, MODELS, Model, Recipe
 from padacli.models.secnet import SecNet
+from padacli.settings import Settings
 from padacli.training.loop import TrainingSet, fit
 from tests.helpers import rows
 

@@ -1,9 +1,9 @@
 import torch
 from torch.nn import functional
 
-from padacli.config import MattSettings
 from padacli.models.matt import Matt
 from padacli.models.network import InputShape
+from padacli.settings.models import MattSettings
 from tests import reference_pada as plain
 
 

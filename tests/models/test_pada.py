@@ -4,10 +4,10 @@ import pytest
 import torch
 from torch.nn.functional import cross_entropy
 
-from padacli.config import PadaSettings
 from padacli.geometry.layers import orthonormalise
 from padacli.models.network import InputShape
 from padacli.models.pada import Pada
+from padacli.settings.models import PadaSettings
 from tests.reference_pada import ReferencePada
 
 VARIANTS = {

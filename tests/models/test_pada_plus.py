@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from padacli.config import Settings
 from padacli.models.input_filter import band_limit
 from padacli.models.mirror import find_mirror
 from padacli.models.whitening import flat_channels, mean_covariance, rebuild, sensor_noise, whiten
+from padacli.settings import Settings
 from padacli.training.loop import TrainingSet, fit
 from tests.helpers import NAMES, fold
 

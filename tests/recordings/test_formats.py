@@ -8,9 +8,9 @@ import mne
 import numpy as np
 import pytest
 
-from padacli.config import PreprocessSettings
 from padacli.recordings.cohort import find_cohort
 from padacli.recordings.simulate import simulate_run, write_edf
+from padacli.settings.preprocess import PreprocessSettings
 from tests.helpers import AS_RECORDED, NAMES, as_raw, fold, layout, simulated_edf, write_fif, write_npz
 from tests.writers import write_cnt, write_gdf, write_xdf
 

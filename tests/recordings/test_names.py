@@ -3,9 +3,9 @@ from pathlib import PurePosixPath
 import pytest
 
 from padacli.names import matching, natural_key
-from padacli.recordings.channels import channel_roles, standard_name
 from padacli.recordings.identity import recognise
 from padacli.recordings.markers import marker_key
+from padacli.signals.channels import channel_roles, standard_name
 
 
 @pytest.mark.parametrize(

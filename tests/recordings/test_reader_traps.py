@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 import padacli
-from padacli.config import PreprocessSettings
 from padacli.preprocessing.stretches import load_signals
 from padacli.recordings.cohort import find_cohort
 from padacli.recordings.formats import read_recording
 from padacli.recordings.markers import count_markers, recognise_classes
+from padacli.settings.preprocess import PreprocessSettings
 from tests.helpers import as_raw, fold, write_npz
 from tests.writers import write_xdf
 

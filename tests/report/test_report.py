@@ -46,10 +46,10 @@ def test_a_whole_report_that_stands_alone_and_keeps_names_as_text(pada):
 def test_spatial_patterns_show_a_planted_source():
     import torch
 
-    from padacli.config import Settings
     from padacli.models.decoder import Decoder
     from padacli.models.introspection import spatial_patterns
     from padacli.models.network import InputShape
+    from padacli.settings import Settings
 
     rng, source, nuisance = np.random.default_rng(0), np.array([1.0, 0]), np.array([1.0, 1])
     trials = source[:, None] * rng.standard_normal((20, 1, 500)) + nuisance[:, None] * rng.standard_normal((20, 1, 500))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from padacli.config import Settings
+from padacli.settings import Settings
 from padacli.training.augmentation import Augmentation
 from padacli.training.batches import Labelled, batches
 from padacli.training.calibration import calibrate

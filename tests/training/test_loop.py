@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from padacli.config import Settings
 from padacli.models.registry import MODELS, Recipe, find_recipe
+from padacli.settings import Settings
 from padacli.training.loop import TrainingSet, fit, learning_rate
 
 

@@ -11,7 +11,7 @@ STEP = np.pi / 8  # between neighbours of the 10-10 system, such as Cz and C1
 
 
 @cache
-def places() -> dict[str, np.ndarray]:
+def positions() -> dict[str, np.ndarray]:
     """Seen from above, x to the right and y to the nose. The distance from Cz is the angle from it in radians."""
     found = {}
     for name, (x, y, z) in mne.channels.make_standard_montage("spherical_1005").get_positions()["ch_pos"].items():
@@ -20,16 +20,16 @@ def places() -> dict[str, np.ndarray]:
     return found
 
 
-def placed(channels: Sequence[str]) -> tuple[list[int], np.ndarray]:
+def known_positions(channels: Sequence[str]) -> tuple[list[int], np.ndarray]:
     """The indices of the channels whose places are known, and those places."""
-    known = [index for index, name in enumerate(channels) if name in places()]
-    return known, np.reshape([places()[channels[index]] for index in known], (-1, 2))
+    known = [index for index, name in enumerate(channels) if name in positions()]
+    return known, np.reshape([positions()[channels[index]] for index in known], (-1, 2))
 
 
 def distances_to(sites: Sequence[str], channels: Sequence[str]) -> np.ndarray:
     """From each channel to the nearest of `sites`; infinite where its place is unknown."""
-    (known, at), distances = placed(channels), np.full(len(channels), np.inf)
-    distances[known] = np.linalg.norm(at[:, None] - placed(sites)[1], axis=-1).min(1)
+    (known, at), distances = known_positions(channels), np.full(len(channels), np.inf)
+    distances[known] = np.linalg.norm(at[:, None] - known_positions(sites)[1], axis=-1).min(1)
     return distances
 
 

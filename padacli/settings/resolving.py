@@ -8,8 +8,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from padacli import limits
-from padacli.config import SECTIONS, FrontEndSizes, Settings, SubjectOverrides
 from padacli.errors import UsageError, listing, unknown
+from padacli.settings import SECTIONS, Settings
+from padacli.settings.models import FrontEndSizes
+from padacli.settings.preprocess import SubjectOverrides
 from padacli.text_tables import column_key
 from padacli.text_yaml import parse_yaml, text_or_none
 
@@ -26,7 +28,7 @@ _DISPLACES = {
 
 
 def shipped_pipelines() -> dict[str, Path]:
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     folder = package / "pipelines"  # in a wheel; a checkout has it beside the package
     return {
         path.stem: path for path in sorted((folder if folder.is_dir() else package.parent / "pipelines").glob("*.yaml"))

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from padacli.errors import PadaError, UsageError, listing, unknown
-from padacli.evaluation.entrants import Entrant
-from padacli.evaluation.paired import holm, lowest_p, paired_test
 from padacli.names import natural_key
+from padacli.statistics.compared_runs import ComparedRun
+from padacli.statistics.paired import holm, lowest_p, paired_test
 from padacli.storage.tables import Row
 
 logger = logging.getLogger(__name__)
 
 
-def compare(entrants: Sequence[Entrant], reference: str | None = None, all_pairs: bool = False) -> list[Row]:
+def compare(entrants: Sequence[ComparedRun], reference: str | None = None, all_pairs: bool = False) -> list[Row]:
     """Differences are reference minus model. Corrections run over the comparisons of one task."""
     if len(entrants) < 2:
         raise PadaError(
@@ -56,7 +56,7 @@ def cautions(rows: Sequence[Row]) -> list[str]:
     ]
 
 
-def find_reference(entrants: Sequence[Entrant], reference: str | None) -> Entrant:
+def find_reference(entrants: Sequence[ComparedRun], reference: str | None) -> ComparedRun:
     if reference is None:
         return entrants[0]
     runs = [each for each in entrants if each.is_run]

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from padacli.evaluation.entrants import subject_means
-from padacli.evaluation.paired import holm, lowest_p, paired_test
+from padacli.statistics.compared_runs import subject_means
+from padacli.statistics.paired import holm, lowest_p, paired_test
 
 
 def twelfths(counts):

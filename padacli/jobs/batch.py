@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from padacli.errors import PadaError, UsageError, describe, first_line
-from padacli.progress import Advance, ignore_progress, progress_bar
+from padacli.jobs.progress import Advance, ignore_progress, progress_bar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from padacli.config import PreprocessSettings
+from padacli.settings.preprocess import PreprocessSettings
 
 Classes = dict[str, tuple[str, ...]]  # class name → its markers, in the order of the stored labels
 

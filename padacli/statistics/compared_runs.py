@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from padacli.errors import PadaError, UsageError, listing, unknown
-from padacli.evaluation.outside_tables import read_outside_table
 from padacli.names import matching, select_subjects
+from padacli.statistics.outside_tables import read_outside_table
 from padacli.storage import tables
 from padacli.storage.run import DEFAULT_FOLDER, Run, find_runs
 
@@ -22,7 +22,7 @@ Scores = dict[str, dict[str, Fraction]]  # task → subject → score
 
 
 @dataclass(frozen=True)
-class Entrant:
+class ComparedRun:
     name: str
     path: Path  # the run or the table
     scores: Scores
@@ -44,7 +44,7 @@ def subject_means(rows: Iterable[tables.Row], metric: str = "accuracy") -> Score
     return _means((row["task"], row["subject"], _exact(row, metric)) for row in rows)
 
 
-def read_entrants(paths: Sequence[Path], question: Question) -> list[Entrant]:
+def read_compared(paths: Sequence[Path], question: Question) -> list[ComparedRun]:
     """Each is named after its decoder or, where two share one, after its folder or file."""
     if question.metric not in (None, *tables.METRICS):
         raise UsageError(unknown("metric", question.metric or "", tables.METRICS))
@@ -69,27 +69,27 @@ def read_scores(run: Run, noisy: bool, command: str) -> tuple[list[tables.Row], 
     return tables.read_table(path, tables.NOISE_COLUMNS if noisy else tables.SCORE_COLUMNS), note
 
 
-def _from_run(run: Run, question: Question) -> Entrant:
+def _from_run(run: Run, question: Question) -> ComparedRun:
     kind, level = question.kind, question.level
     command = "pada evaluate" if level is None else f"pada noise-test --kind {kind} --levels {level:g}"
     rows, note = read_scores(run, level is not None, command)
     if not (rows := [row for row in rows if level is None or (row["kind"], row["level"]) == (kind, level)]):
         raise PadaError(f"{run.folder} has no such scores yet; run `{command}`")
     rows = [row for row in rows if question.task in (None, row["task"])] or rows
-    return Entrant(rows[0]["model"], run.folder, subject_means(rows, question.metric or "accuracy"), note)
+    return ComparedRun(rows[0]["model"], run.folder, subject_means(rows, question.metric or "accuracy"), note)
 
 
-def _from_table(path: Path, question: Question, alone: bool) -> list[Entrant]:
+def _from_table(path: Path, question: Question, alone: bool) -> list[ComparedRun]:
     table = read_outside_table(path, question.metric or "accuracy", question.kind, question.level)
     if table.may_be_auc and not (alone or question.metric):
         raise PadaError(
             f"{path}: MOABB scores two classes by ROC AUC; "
             "pass --metric auc, or --metric accuracy if these are accuracies"
         )
-    return [Entrant(model, path, _means(scores), is_run=False) for model, scores in table.scores.items()]
+    return [ComparedRun(model, path, _means(scores), is_run=False) for model, scores in table.scores.items()]
 
 
-def _aligned(entrants: list[Entrant], question: Question) -> list[Entrant]:
+def _aligned(entrants: list[ComparedRun], question: Question) -> list[ComparedRun]:
     """Give tables the runs' names for tasks and subjects, then keep those that were asked for."""
     ordered = sorted(entrants, key=lambda each: not each.is_run)
     tasks = next((list(each.scores) for each in ordered if list(each.scores) != [""]), [""])
@@ -148,7 +148,7 @@ def _renamed(path: Path, scores: dict[str, Fraction], known: set[str]) -> dict[s
     return renamed
 
 
-def _distinctly_named(entrants: list[Entrant]) -> list[Entrant]:
+def _distinctly_named(entrants: list[ComparedRun]) -> list[ComparedRun]:
     for fuller in (lambda path: path.resolve().name, Path.as_posix):
         names = [each.name for each in entrants]
         entrants = [

@@ -1,0 +1,1 @@
+"""Work over cores or a cluster, its progress and its failures."""

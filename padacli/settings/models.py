@@ -1,0 +1,68 @@
+"""Sizes and switches of our own models."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import model_validator
+
+from padacli.settings.fields import AnyCase, Count, NotNegative, Positive, Section, Share, Whole, setting
+
+
+class FrontEndSizes(Section):
+    spatial_maps: Count = setting(22, "Outputs of the spatial convolution.")
+    temporal_maps: Count = setting(20, "Outputs of the temporal convolution.")
+    kernel: Count = setting(12, "Samples in the temporal kernel.")
+    windows: Count
+
+
+class AttentionSizes(FrontEndSizes):
+    attention_size: Count = setting(18, "Size of the query, key and value matrices.")
+
+    @model_validator(mode="after")
+    def _projection_shrinks(self) -> Self:
+        if self.attention_size > self.temporal_maps:
+            raise ValueError(f"attention_size cannot exceed temporal_maps ({self.temporal_maps})")
+        return self
+
+
+class PadaSettings(AttentionSizes):
+    windows: Count = setting(5, "Time windows, overlapping by half.")
+    ridge: Positive = setting(0.1, "Added to the diagonal of each covariance, as a share of its trace.")
+    dispersion: Positive = setting(0.1, "Spread of the log-eigenvalues after Riemannian batch normalisation.")
+    amplifier: bool = setting(True, "Ablation: the learnable amplifier.")
+    stream1: bool = setting(True, "Ablation: direct attention.")
+    stream2: bool = setting(True, "Ablation: perturbed attention, subtracted from stream 1.")
+    sepm: bool = setting(True, "Ablation: dropout in the tangent space.")
+    amplifier_start: Positive = setting(0.7, "Initial gain of the amplifier.")
+    perturbation: Annotated[Literal["mixed", "scale", "noise"], AnyCase] = setting("mixed", "mixed, scale or noise.")
+    perturbation_scale: Positive = setting(0.9, "α, which scales each matrix's offset from the batch mean.")
+    perturbation_noise: NotNegative = setting(0.02, "β₀, the initial deviation of the added noise.")
+    perturbation_floor: Share = setting(0.1, "Share of β₀ below which the noise is not annealed.")
+    lambda_offset: float = setting(0.2, "Initial weight of stream 2.")
+    dropout: Share = setting(0.1, "Dropout probability of SEPM.")
+
+    @model_validator(mode="after")
+    def _streams_in_order(self) -> Self:
+        if self.stream2 and not self.stream1:
+            raise ValueError("stream2 is subtracted from stream1; set stream2=false too")
+        return self
+
+
+class PadaPlusSettings(FrontEndSizes):
+    windows: Count = setting(7, "Time windows, overlapping by half.")
+    ridge: Positive = setting(0.005, "Added to the diagonal of each covariance, as a share of the trial's power.")
+    dropout: Share = setting(0.3, "Dropout probability of the covariance features.")
+    attention: bool = setting(True, "Ablation: attention over the windows.")
+    covariances: bool = setting(True, "Ablation: the covariance network.")
+    envelopes: bool = setting(True, "Ablation: the envelope network, which a pretrained model never has.")
+    bands: Whole = setting(8, "Wavelets of the band-power network; 0 leaves it out.")
+
+    @model_validator(mode="after")
+    def _has_a_branch(self) -> Self:
+        if not (self.covariances or self.bands):
+            raise ValueError("without covariances, bands cannot be 0")
+        return self
+
+
+class MattSettings(AttentionSizes):
+    windows: Count = setting(3, "Time windows, not overlapping.")
+    ridge: Positive = setting(1e-5, "Added to the diagonal of each covariance, as a share of its trace.")

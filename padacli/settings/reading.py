@@ -1,0 +1,66 @@
+"""Settings for finding, reading and labelling recordings."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, model_validator
+
+from padacli.settings.fields import Names, Section, setting, split_commas
+
+
+def _parse_events(value: Any) -> Any:
+    """'left=769,right=770+771' → {'left': ['769'], 'right': ['770', '771']}"""
+    if isinstance(value, list) and all(isinstance(entry, str) for entry in value):
+        value = ",".join(value)
+    if not isinstance(value, str):
+        return value
+    classes: dict[str, list[str]] = {}
+    for entry in split_commas(value):
+        name, equals, markers = (part.strip() for part in entry.partition("="))
+        classes.setdefault(name, []).extend(markers.split("+") if equals else [name])
+    return classes
+
+
+def _check_events(classes: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+    if len(classes) < 2 or not all(classes):
+        raise ValueError("give at least two classes, as in left=769,right=770")
+    for name, markers in classes.items():
+        if not "".join((name, *markers)).isprintable():
+            raise ValueError("classes and markers cannot hold line breaks or other control characters")
+        if not (markers and all(markers)):
+            raise ValueError(f"class '{name}' needs its marker; `pada inspect` lists those in your recordings")
+    return classes
+
+
+Events = Annotated[dict[str, Names], BeforeValidator(_parse_events), AfterValidator(_check_events)]
+
+
+class ReadingSettings(Section):
+    """The part of the `preprocess` section that says how recordings are found, read and labelled."""
+
+    pattern: str | None = setting(
+        None,
+        "How paths name their parts, as {subject}/day{session}/*_{run}.cnt; also {task}. Unset: recognised.",
+    )
+    manifest: Path | None = setting(
+        None,
+        "Instead of a pattern, a table with columns path and subject, and optionally session, run and task.",
+    )
+    exclude: Names = setting((), "Subjects, or paths with * wildcards, to leave out.")
+    cnt_bits: Annotated[Literal["16", "32"] | None, BeforeValidator(lambda bits: bits and str(bits))] = setting(
+        None, "16 or 32: sample width of Neuroscan .cnt files. Unset: settled from each file's data."
+    )
+    events: Events | None = setting(
+        None, "Classes and their markers, as left=769,right=770; join markers with +. Unset: recognised."
+    )
+    tasks: dict[str, Events] | None = setting(
+        None, "Instead of events, several tasks, as {hands: {left: 1, right: 2}, feet: {left: 3, right: 4}}."
+    )
+    drop_marked: Names = setting((), "Markers that disqualify the next trial, such as 1023.")
+
+    @model_validator(mode="after")
+    def _one_of_each_pair(self) -> Self:
+        for first, second in (("pattern", "manifest"), ("events", "tasks")):
+            if getattr(self, first) and getattr(self, second):
+                raise ValueError(f"give {first} or {second}, not both")
+        return self

@@ -1,0 +1,70 @@
+"""Settings of `pada train`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from padacli.settings.fields import (
+    AnyCase,
+    Commas,
+    Count,
+    NotNegative,
+    Positive,
+    Section,
+    Share,
+    Whole,
+    distinct,
+    setting,
+)
+
+FEW_TRIALS = 32
+
+
+class TrainSettings(Section):
+    """The recipe's fields are unset by default: the registry fills them for each model."""
+
+    model: Annotated[str, AnyCase] = setting("pada", "Decoder; `pada models` lists them.")
+    protocol: Annotated[Literal["subject", "loso", "pooled", "cohort"], AnyCase] = setting(
+        "subject",
+        "subject: each on their own trials. loso: on all the others. pooled: one model on everyone. "
+        "cohort: pretrained on others, then calibrated.",
+    )
+    groups: Annotated[int, Field(ge=2)] = setting(5, "Groups of subjects that the cohort protocol holds out in turn.")
+    base: Path | None = setting(None, "Instead of training, calibrate this pooled run's model to each subject.")
+    calibration: NotNegative | None = setting(
+        None, "How far calibration may move a trial's log-odds, as a variance; 0 only centres them."
+    )
+    seeds: Annotated[tuple[Whole, ...], Commas, Field(min_length=1), AfterValidator(distinct)] = setting(
+        (0,), "One model is fitted per seed."
+    )
+    epochs: Count | None = setting(None, "Passes over the training trials. Unset: the model's recipe.")
+    batch_size: Count | None = setting(None, "Most trials per step.")
+    learning_rate: Positive | None = setting(None, "Of AdamW.")
+    weight_decay: NotNegative | None = setting(None, "Of AdamW.")
+    label_smoothing: Share | None = setting(None, "Of the cross-entropy loss.")
+    anneal: bool | None = setting(None, "Lower the learning rate along a cosine.")
+    restart_period: Whole | None = setting(None, "Epochs after which annealing restarts; 0 never.")
+    recombine: Whole | None = setting(
+        None, "Replace half of the trials by this many pieces of trials of their class; 0 never."
+    )
+    validation_share: Share | None = setting(
+        None, "Share of the training trials kept aside to choose the epoch; 0 keeps the last epoch."
+    )
+    patience: Whole | None = setting(None, "Stop after this many epochs without a better validation loss; 0 never.")
+    training_noise: NotNegative | None = setting(None, "Strongest in-band noise added in training, as a level.")
+    input_filter: bool | None = setting(None, "Limit the input to the band that the training trials occupy. Unset: on.")
+    decimate: bool | None = setting(None, "Lower the filtered input's rate to what its band needs.")
+    whiten: bool | None = setting(None, "Whiten each subject by their mean training covariance.")
+    mirror: Annotated[Literal["always", "few", "never"] | None, AnyCase] = setting(
+        None, f"Also learn from trials with left and right swapped: always, never, or with few (up to {FEW_TRIALS})."
+    )
+
+    @property
+    def pretrains(self) -> bool:
+        return self.protocol in ("pooled", "cohort")
+
+    @property
+    def run_name(self) -> str:
+        suffix = "calibrated" if self.base else self.protocol
+        return self.model if suffix == "subject" else f"{self.model}-{suffix}"

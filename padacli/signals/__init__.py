@@ -1,0 +1,1 @@
+"""The values that travel: recordings and trials, with their channels and positions."""

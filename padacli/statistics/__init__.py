@@ -1,0 +1,1 @@
+"""Paired tests over subjects, of runs and of tables from elsewhere."""
