@@ -12,11 +12,12 @@ from pathlib import Path, PurePosixPath
 
 from padacli.errors import PadaError, UsageError, listing
 from padacli.names import Spellings, matching, natural_key
-from padacli.recordings.file_sets import COMPANIONS, files_of, recordings_among
+from padacli.recordings.file_sets import files_of, recordings_among
 from padacli.recordings.formats import read_recording
 from padacli.recordings.identity import FIELDS, Parts, compile_pattern, recognise
 from padacli.recordings.manifest import read_manifest
 from padacli.recordings.public_sets import PREFIX, public_sources
+from padacli.recordings.readers import known_suffixes
 from padacli.settings.preprocess import PreprocessSettings
 from padacli.signals.recording import Origin, Recording, Source
 
@@ -84,7 +85,7 @@ def _file_sources(raw: Path, settings: PreprocessSettings) -> list[Source]:
     else:
         paths = sorted(_walk(raw), key=lambda path: natural_key(path.as_posix())) if raw.is_dir() else [raw]
         if not paths:
-            raise PadaError(f"{raw}: no recordings here; looked in all subfolders for {', '.join(COMPANIONS)}")
+            raise PadaError(f"{raw}: no recordings here; looked in all subfolders for {', '.join(known_suffixes())}")
         relative = [PurePosixPath(path.relative_to(root).as_posix()) for path in paths]
         if settings.pattern:
             listed = _by_pattern(paths, settings.pattern)

@@ -26,6 +26,7 @@ def from_raw(raw: Any, use_triggers: bool = True, trigger_mask: int = -1) -> Rec
         [],
         read,
         bad_channels=list(raw.info["bads"]),
+        first_sample=int(raw.first_samp),
     )
     notes = raw.annotations
     for onset, duration, name in zip(notes.onset, notes.duration, map(str, notes.description), strict=True):

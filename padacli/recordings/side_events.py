@@ -21,10 +21,11 @@ def find_events_file(path: Path) -> Path | None:
     return next((candidate for candidate in candidates if candidate.is_file()), None)
 
 
-def take_events_file(path: Path, recording: Recording, first_sample: int) -> None:
+def take_events_file(path: Path, recording: Recording) -> None:
     """Its markers replace the recording's own; its breaks and bad spans are added."""
     if path.suffix == ".fif":  # counts from the start of acquisition, not of the file
-        recording.markers = [Marker(int(at) - first_sample, str(code)) for at, _, code in mne.read_events(path)]
+        events = mne.read_events(path)
+        recording.markers = [Marker(int(at) - recording.first_sample, str(code)) for at, _, code in events]
         return
     recording.markers = []
     expected = "onset, and trial_type or value"

@@ -48,6 +48,7 @@ class Recording:
     classes: Classes | None = None  # where the format or the public set itself says what they are
     notes: list[str] = field(default_factory=list)  # choices made in reading, stored with the dataset
     task_seconds: float | None = None  # how long a public set says that each trial lasts
+    first_sample: int = 0  # counted from the start of acquisition, as MNE's events files count
 
     def annotate(self, sample: int, seconds: float, name: str) -> None:
         if _BREAK.fullmatch(name):

@@ -120,7 +120,6 @@ def test_strays_are_ignored_and_missing_companions_named(pada):
 def test_an_absent_reader_gives_its_install_line(pada, monkeypatch):
     Path("a.xdf").touch()
     monkeypatch.setitem(sys.modules, "pyxdf", None)
-    monkeypatch.delitem(sys.modules, "padacli.recordings.xdf", raising=False)
     assert "pip install pyxdf" in pada("inspect", "a.xdf", status=1).err
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from padacli.errors import PadaError
-from padacli.recordings.neuroscan import read_neuroscan
+from padacli.recordings.readers.neuroscan import read_neuroscan
 from padacli.recordings.simulate import simulate_run, write_edf
 from tests.helpers import as_raw, files_in, fold
 from tests.writers import write_cnt

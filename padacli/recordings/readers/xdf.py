@@ -4,17 +4,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyxdf
 
 from padacli.errors import PadaError, listing
 from padacli.recordings.from_mne import trigger_markers
+from padacli.recordings.reader import Reader
+from padacli.settings.reading import ReadingSettings
 from padacli.signals.channels import channel_roles
 from padacli.signals.recording import Marker, Recording
 
 _DROPOUT = 0.2  # seconds; less could be a chunk that was only late
 
 
-def read_xdf(path: Path) -> Recording:
+def _read(path: Path, settings: ReadingSettings) -> Recording:
+    import pyxdf
+
     # pyxdf draws one straight clock through any shorter gap, which moves markers by up to half of it.
     loaded, _ = pyxdf.load_xdf(path, jitter_break_threshold_seconds=_DROPOUT, jitter_break_threshold_samples=2)
     streams = [stream for stream in loaded if len(stream["time_stamps"])]
@@ -25,7 +28,9 @@ def read_xdf(path: Path) -> Recording:
         found = listing(_text(stream, "name") for stream in candidates) or "none"
         raise PadaError(f"{path}: needs exactly one EEG stream, found {found}")
     (eeg,) = candidates
-    data, times, sfreq = eeg["time_series"].T, eeg["time_stamps"], _rate(eeg)
+    data = eeg["time_series"].T
+    times = eeg["time_stamps"]
+    sfreq = _rate(eeg)
     names, types = _channels(eeg, len(data))
 
     markers = []
@@ -67,3 +72,6 @@ def _channels(stream: Any, count: int) -> tuple[list[str], list[str]]:
         described = [{}] * count
     names = [(each.get("label") or [None])[0] or f"EEG {index + 1:03}" for index, each in enumerate(described)]
     return names, [((each.get("type") or [None])[0] or "eeg").lower() for each in described]
+
+
+READER = Reader("XDF", (".xdf",), _read, optional_package="pyxdf")

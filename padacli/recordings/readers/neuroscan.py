@@ -10,15 +10,28 @@ import numpy as np
 from padacli import limits
 from padacli.errors import PadaError
 from padacli.recordings.from_mne import from_raw
+from padacli.recordings.reader import Reader
+from padacli.recordings.readers.ant import is_ant
+from padacli.settings.reading import ReadingSettings
 from padacli.signals.recording import Recording
 
-_SETUP_BYTES, _CHANNEL_BYTES = 900, 75
+_SETUP_BYTES = 900
+_CHANNEL_BYTES = 75
 _PERSONAL = slice(21, 247)  # identifiers, names, session label, date and time
-_N_CHANNELS, _N_SAMPLES, _EVENT_TABLE, _BLOCK_BYTES = 370, 864, 886, 894
+# Where the setup holds each field.
+_N_CHANNELS = 370
+_N_SAMPLES = 864
+_EVENT_TABLE = 886
+_BLOCK_BYTES = 894
 _EVENT_BYTES = {1: 8, 2: 19, 3: 19}
 
 
+def _read(path: Path, settings: ReadingSettings) -> Recording:
+    return read_neuroscan(path, int(settings.cnt_bits) if settings.cnt_bits else None)
+
+
 def read_neuroscan(path: Path, bits: int | None) -> Recording:
+    """Read samples of 16 or 32 `bits`; with None, the data settle which."""
     size = path.stat().st_size
     limits.check_limit(path, size, limits.NEUROSCAN_BYTES, "bytes of Neuroscan data")
     with path.open("rb") as file:
@@ -28,7 +41,8 @@ def read_neuroscan(path: Path, bits: int | None) -> Recording:
         limits.check_limit(path, n_channels, limits.CHANNELS, "channels")
         header += file.read(_CHANNEL_BYTES * n_channels)
         file.seek(table)
-        kind, length, _ = struct.unpack("<BII", (events := file.read(9)).ljust(9, b"\0"))
+        events = file.read(9)
+        kind, length, _ = struct.unpack("<BII", events.ljust(9, b"\0"))
         if not n_channels or table <= len(header) or kind not in _EVENT_BYTES or table + 9 + length > size:
             raise PadaError(f"{path}: damaged or cut short: no Neuroscan event table is where its header points")
         events += file.read(length)
@@ -54,7 +68,8 @@ def read_neuroscan(path: Path, bits: int | None) -> Recording:
 
 def _sample_bits(path: Path, header: bytearray, n_channels: int, table: int, events: bytes) -> int:
     """Everything in a 32-bit file lies on a 32-bit frame; where that does not decide, the samples do."""
-    start, kind = len(header), events[0]
+    start = len(header)
+    kind = events[0]
     positions = [table]
     if kind != 3:  # kind 3 counts in samples, not bytes
         offsets = range(9 + 4, len(events) - 3, _EVENT_BYTES[kind])
@@ -70,7 +85,8 @@ def _sample_bits(path: Path, header: bytearray, n_channels: int, table: int, eve
     if taken >= 16:
         # In 16-bit data a word resembles the one a frame later more than the one two frames later,
         # and odd words vary as much as even ones. In 32-bit data the odd words are high halves.
-        one, two = (np.abs(words[lag:] - words[:-lag]) for lag in (n_channels, 2 * n_channels))
+        one = np.abs(words[n_channels:] - words[:-n_channels])
+        two = np.abs(words[2 * n_channels :] - words[: -2 * n_channels])
         per_column = [steps.reshape(-1, n_channels).mean(0) + 1e-3 for steps in (one, two)]
         roughness = np.quantile(per_column[0] / per_column[1], 0.75)
         low, high = np.median(two.reshape(-1, n_channels, 2).mean(0), axis=0)
@@ -80,3 +96,6 @@ def _sample_bits(path: Path, header: bytearray, n_channels: int, table: int, eve
         if low > 0 and high > low / 2 and (roughness < 1.05 or not interleaved):
             return 16
     raise PadaError(f"{path}: cannot tell 16-bit from 32-bit samples; pass --set cnt_bits=16 or --set cnt_bits=32")
+
+
+READER = Reader("Neuroscan", (".cnt",), _read, recognises=lambda path: not is_ant(path))
