@@ -15,13 +15,19 @@ _NEGLIGIBLE = 1e-10  # beside a largest entry of 1; its square is still a normal
 
 @njit(cache=True, nogil=True)
 def solve(matrices: np.ndarray, values: np.ndarray, bases: np.ndarray) -> None:
-    """Reads the lower triangles of (count, n, n). Fills `values` (count, n), in no set order, and
-    `bases` (count / WIDTH, n, n, WIDTH), whose rows are the eigenvectors."""
+    """Decompose float32 `matrices` (count, n, n), of which only the lower triangles are read.
+
+    Fills `values` (count, n), in no set order, and `bases` (count / WIDTH, n, n, WIDTH), whose rows
+    are the eigenvectors.
+    """
     count, n = values.shape
     work = aligned_zeros(3 * n * WIDTH).reshape(3, n, WIDTH)
-    diagonal, below, spare = work[0], work[1], work[2]
+    diagonal = work[0]
+    below = work[1]
+    spare = work[2]
     for first in range(0, count, WIDTH):
-        a, used = bases[first // WIDTH], min(WIDTH, count - first)
+        a = bases[first // WIDTH]
+        used = min(WIDTH, count - first)
         for i in range(n):
             for j in range(i + 1):
                 store(a, (i, j, 0), 0.0)
@@ -60,7 +66,8 @@ def _tridiagonalise(a: np.ndarray, diagonal: np.ndarray, below: np.ndarray, p: n
         for j in range(k):
             x = load(a, (k, j, 0))
             squares += x * x
-        last, norm = load(a, (k, k - 1, 0)), root(squares)
+        last = load(a, (k, k - 1, 0))
+        norm = root(squares)
         signed = if_less(last, 0.0, 0.0 - norm, norm)
         unit = if_less(norm, _NEGLIGIBLE, 0.0, 1.0 / root(squares + last * signed))
         store(diagonal, (k, 0), load(a, (k, k, 0)))
@@ -111,7 +118,9 @@ def _diagonalise(basis: np.ndarray, diagonal: np.ndarray, below: np.ndarray) -> 
     """QR sweeps with Wilkinson's shift, settling the last eigenvalue first."""
     for m in range(len(basis) - 1, 0, -1):
         for _ in range(_MOST_SWEEPS):
-            upper, lower, link = load(diagonal, (m - 1, 0)), load(diagonal, (m, 0)), load(below, (m - 1, 0))
+            upper = load(diagonal, (m - 1, 0))
+            lower = load(diagonal, (m, 0))
+            link = load(below, (m - 1, 0))
             tolerance = _ROUNDING * (abs(upper) + abs(lower)) + 10 * _NEGLIGIBLE
             active = if_less(tolerance, abs(link), 1.0, 0.0)
             if total(active) == 0:
@@ -129,21 +138,25 @@ def _sweep(basis: np.ndarray, diagonal: np.ndarray, below: np.ndarray, m: int, s
     The shift is explicit because an implicit one is lost at a zero below the diagonal, and each
     lane has those in different places.
     """
-    pivot, cos, sin = load(diagonal, (0, 0)) - shift, splat(1.0), splat(0.0)
+    pivot = load(diagonal, (0, 0)) - shift
+    cos = splat(1.0)
+    sin = splat(0.0)
     for i in range(m):
         link = load(below, (i, 0)) * active
         size = abs(link)
         length = if_less(size, _NEGLIGIBLE, pivot, root(pivot * pivot + link * link))
         if i > 0:
             store(below, (i - 1, 0), if_less(0.0, active, sin * length, load(below, (i - 1, 0))))
-        turned_link, turned_pivot = cos * link, cos * pivot
+        turned_link = cos * link
+        turned_pivot = cos * pivot
         cos = if_less(size, _NEGLIGIBLE, 1.0, pivot / length)
         sin = if_less(size, _NEGLIGIBLE, 0.0, link / length)
         following = load(diagonal, (i + 1, 0)) - shift
         pivot = cos * following - sin * turned_link
         store(diagonal, (i, 0), turned_pivot + sin * (cos * turned_link + sin * following) + shift)
         for j in range(len(basis)):
-            x, y = load(basis, (i, j, 0)), load(basis, (i + 1, j, 0))
+            x = load(basis, (i, j, 0))
+            y = load(basis, (i + 1, j, 0))
             store(basis, (i, j, 0), cos * x + sin * y)
             store(basis, (i + 1, j, 0), cos * y - sin * x)
     store(below, (m - 1, 0), sin * pivot)

@@ -15,7 +15,7 @@ ScalarFunction = Callable[[Tensor], tuple[Tensor, Tensor]]
 
 
 def logm(matrices: Tensor, floor: float = 0.0) -> Tensor:
-    """log(ReEig(S)): the logarithm, with eigenvalues first raised to `floor`.
+    """log(ReEig(S)) of (..., n, n): the matrix logarithm, with eigenvalues first raised to `floor`.
 
     Eigenvalues lost to rounding beside a matrix's largest are raised too, so the result is finite.
     """
@@ -30,6 +30,8 @@ def logm(matrices: Tensor, floor: float = 0.0) -> Tensor:
 
 
 def expm(matrices: Tensor) -> Tensor:
+    """The matrix exponential of symmetric (..., n, n)."""
+
     def exp(values: Tensor) -> tuple[Tensor, Tensor]:
         result = values.exp()
         return result, result
@@ -38,7 +40,7 @@ def expm(matrices: Tensor) -> Tensor:
 
 
 def rectify_logarithms(logs: Tensor, floor: float) -> Tensor:
-    """log(ReEig(exp(L))), which is L itself wherever no eigenvalue of L lies under log(floor)."""
+    """log(ReEig(exp(L))) of (..., n, n), which is L itself wherever no eigenvalue of L lies under log(floor)."""
     lowest = math.log(floor)
     # No eigenvalue is larger in size than the Frobenius norm, so most batches need no decomposition.
     if not (torch.linalg.matrix_norm(logs.detach()) > -lowest).any():
@@ -51,22 +53,26 @@ def rectify_logarithms(logs: Tensor, floor: float) -> Tensor:
 
 
 def pairwise_distances(first: Tensor, second: Tensor) -> Tensor:
-    """‖Aᵢ − Bⱼ‖_F for (..., i, n, n) and (..., j, n, n): on logarithms, the log-Euclidean distance."""
-    a, b = first.flatten(-2), second.flatten(-2)
+    """‖Aᵢ − Bⱼ‖_F for (..., i, n, n) and (..., j, n, n), as (..., i, j). On logarithms, the log-Euclidean distance."""
+    a = first.flatten(-2)
+    b = second.flatten(-2)
     squares = a.square().sum(-1).unsqueeze(-1) + b.square().sum(-1).unsqueeze(-2) - 2 * inner_products(a, b)
     return squares.clamp_min(1e-12).sqrt()
 
 
 def inner_products(first: Tensor, second: Tensor) -> Tensor:
-    """first @ second.mT, with rows padded to whole cache lines.
+    """(..., i, k) and (..., j, k) → (..., i, j): first @ second.mT, with rows padded to whole cache lines.
 
     For narrow products MKL's rounding follows the rows' alignment, which would make a model's
     result depend on its place in a stack.
     """
-    if extra := -first.shape[-1] % 16:
-        padded = torch.nn.functional.pad(first, (0, extra))
-        return padded @ (padded if second is first else torch.nn.functional.pad(second, (0, extra))).mT
-    return first @ second.mT
+    extra = -first.shape[-1] % 16
+    if not extra:
+        return first @ second.mT
+    padded = torch.nn.functional.pad(first, (0, extra))
+    if second is first:
+        return padded @ padded.mT
+    return padded @ torch.nn.functional.pad(second, (0, extra)).mT
 
 
 def upper_triangle(matrices: Tensor) -> Tensor:
@@ -82,7 +88,7 @@ def _upper_indices(n: int, device: torch.device) -> Tensor:
 
 
 def trace_normalise(matrices: Tensor, ridge: float) -> Tensor:
-    """S / tr(S) + ridge·I"""
+    """S / tr(S) + ridge·I, for S (..., n, n)."""
     trace = matrices.diagonal(dim1=-2, dim2=-1).sum(-1).clamp_min(1e-20)
     identity = torch.eye(matrices.shape[-1], dtype=matrices.dtype, device=matrices.device)
     return torch.addcmul(ridge * identity, matrices, trace.reciprocal()[..., None, None])

@@ -50,7 +50,8 @@ def _emitter(emit: Callable[..., Any]) -> Callable[..., Any]:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pairs = zip(values, signature.args, strict=True)
-        return emit(builder, *(_widened(context, builder, value, kind) for value, kind in pairs))
+        vectors = [_widened(context, builder, value, kind) for value, kind in pairs]
+        return emit(builder, *vectors)
 
     return generate
 
@@ -75,7 +76,11 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     """The WIDTH values of a C-ordered float32 array that start at an index tuple. No bounds check."""
-    return _lanes(array, index), lambda *site: site[1].load(_address(*site), align=4)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values), align=4)
+
+    return _lanes(array, index), generate
 
 
 @intrinsic
@@ -98,6 +103,7 @@ def splat(_: Any, scalar: Any) -> Any:
 
 @intrinsic
 def root(_: Any, x: Any) -> Any:
+    """The square root in each lane."""
     return _lanes(x), _emitter(lambda builder, x: _call(builder, "sqrt", _VECTOR, x))
 
 
@@ -116,9 +122,11 @@ def total(_: Any, x: Any) -> Any:
 @intrinsic
 def if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """Per lane, `then if a < b else otherwise`."""
-    return _lanes(a, b, then, otherwise), _emitter(
-        lambda builder, a, b, then, otherwise: builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
-    )
+
+    def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
+
+    return _lanes(a, b, then, otherwise), _emitter(emit)
 
 
 @overload(abs)
@@ -131,7 +139,7 @@ def _absolute(x: Any) -> Any:
 
 @njit
 def aligned_zeros(size: int) -> np.ndarray:
-    """Starts on a cache line, which Numba's own arrays need not."""
+    """`size` float32 zeros that start on a cache line, which Numba's own arrays need not."""
     room = np.zeros(size + 16, np.float32)
     start = -np.int64(room.ctypes.data // 4) % 16
     return room[start : start + size]

@@ -29,7 +29,7 @@ class BiMap(Orthonormal):
 
 
 class RunningMoment(nn.Module):
-    """Passes on a statistic of the batch in training, and its running average otherwise."""
+    """The running `average` of a statistic of the training batches, for use at test time."""
 
     average: Tensor
     updates: Tensor
@@ -40,6 +40,7 @@ class RunningMoment(nn.Module):
         self.register_buffer("updates", torch.zeros((1,) * initial.ndim))
 
     def forward(self, of_batch: Tensor) -> Tensor:
+        """Take the batch's statistic, shaped as `average`, into the average, and return it unchanged."""
         # A plain mean of the first ten batches, so that the initial value does not linger in short fits.
         self.updates += 1
         self.average.lerp_(of_batch.detach(), self.updates.reciprocal().clamp_min(0.1))
@@ -61,6 +62,7 @@ class LogEuclideanBatchNorm(nn.Module):
         self.variance = RunningMoment(torch.ones(1, 1))
 
     def forward(self, logs: Tensor) -> Tensor:
+        """(..., trials, windows, n, n) → the same shape."""
         mean = self.mean(logs.mean(BATCH_AXES)) if self.training else self.mean.average
         centred = logs - per_batch(mean)
         if self.training:
@@ -78,18 +80,20 @@ def per_batch(matrix: Tensor) -> Tensor:
 
 def congruence(matrices: Tensor, weight: Tensor) -> Tensor:
     """WᵀSW for symmetric S (..., trials, windows, in, in) and W (..., in, out), as two tall products."""
-    (trials, windows, size_in), size_out = matrices.shape[-4:-1], weight.shape[-1]
+    trials, windows, size_in = matrices.shape[-4:-1]
+    size_out = weight.shape[-1]
     half = (matrices.flatten(-4, -2) @ weight).unflatten(-2, (trials * windows, size_in))
     return (half.mT.flatten(-3, -2) @ weight).unflatten(-2, (trials, windows, size_out))
 
 
 def orthonormalise(weight: Tensor) -> Tensor:
-    """The Q of the QR decomposition whose R has a positive diagonal: a retraction onto orthonormal columns."""
+    """Retract (..., rows, columns) onto orthonormal columns: the Q of the QR whose R has a positive diagonal."""
     q, r = torch.linalg.qr(weight)
-    return (q * torch.where(r.diagonal(dim1=-2, dim2=-1) < 0, -1, 1).unsqueeze(-2)).contiguous()
+    signs = torch.where(r.diagonal(dim1=-2, dim2=-1) < 0, -1, 1)
+    return (q * signs.unsqueeze(-2)).contiguous()
 
 
 def tangent_part(weight: Tensor, direction: Tensor) -> Tensor:
-    """The part of `direction` that keeps the columns of `weight` orthonormal, to first order."""
+    """The part of `direction` that keeps the columns of `weight` (..., rows, columns) orthonormal, to first order."""
     overlap = weight.mT @ direction
     return direction - weight @ (overlap + overlap.mT) / 2

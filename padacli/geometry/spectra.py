@@ -1,5 +1,6 @@
 """A batch of decomposed symmetric matrices, S = UΛUᵀ, and the products that matrix functions need of it."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ _LARGEST_IN_LANES = 64  # beyond this a block of matrices outgrows the cache
 
 
 def decompose(matrices: Tensor) -> "LaneSpectrum | TorchSpectrum":
+    """The spectrum of symmetric (..., n, n), by the faster solver that takes them. Its `values` are (..., n)."""
     in_lanes = matrices.is_cpu and matrices.dtype == torch.float32 and matrices.shape[-1] <= _LARGEST_IN_LANES
     return LaneSpectrum(matrices) if in_lanes else TorchSpectrum(matrices)
 
@@ -29,32 +31,38 @@ class TorchSpectrum:
         self.values = values.where(finite, torch.nan)
 
     def compose(self, results: Tensor) -> Tensor:
-        """U diag(results) Uᵀ"""
+        """U diag(results) Uᵀ: (..., n) → (..., n, n)."""
         return (self.vectors * results.unsqueeze(-2)) @ self.vectors.mT
 
     def pull_back(self, grad: Tensor, results: Tensor, slopes: Tensor) -> Tensor:
         """The gradient at S from the gradient G at f(S): U (K ∘ Uᵀ sym(G) U) Uᵀ, K the divided differences of f."""
-        first, second = (tuple(each.unsqueeze(axis) for each in (self.values, results, slopes)) for axis in (-1, -2))
-        weights = _divided_difference(first, second, _tolerance(grad))
-        return self.vectors @ (weights * (self.vectors.mT @ (grad + grad.mT) @ self.vectors / 2)) @ self.vectors.mT
+        by_row = (self.values.unsqueeze(-1), results.unsqueeze(-1), slopes.unsqueeze(-1))
+        by_column = (self.values.unsqueeze(-2), results.unsqueeze(-2), slopes.unsqueeze(-2))
+        weights = _divided_difference(by_row, by_column, _tolerance(grad))
+        rotated = self.vectors.mT @ (grad + grad.mT) @ self.vectors / 2
+        return self.vectors @ (weights * rotated) @ self.vectors.mT
 
 
 class LaneSpectrum:
     """The same, with the eigenvectors left across the vector lanes."""
 
     def __init__(self, matrices: Tensor) -> None:
-        flat, self.shape = _rows(matrices, 2), matrices.shape
+        self.shape = matrices.shape
+        flat = _rows(matrices, 2)
         values = np.empty(flat.shape[:2], np.float32)
-        self.bases = matrices.new_empty(-(-len(flat) // WIDTH), *flat.shape[1:], WIDTH).numpy()
+        blocks = math.ceil(len(flat) / WIDTH)
+        self.bases = matrices.new_empty(blocks, *flat.shape[1:], WIDTH).numpy()
         solve(flat, values, self.bases)
         self.values = torch.from_numpy(values.reshape(self.shape[:-1]))
 
     def compose(self, results: Tensor) -> Tensor:
+        """As `TorchSpectrum.compose`."""
         out = results.new_empty(self.shape)
         _compose(self.bases, _rows(results, 1), _rows(out, 2))
         return out
 
     def pull_back(self, grad: Tensor, results: Tensor, slopes: Tensor) -> Tensor:
+        """As `TorchSpectrum.pull_back`."""
         out = results.new_empty(self.shape)
         spectrum = (_rows(self.values, 1), _rows(results, 1), _rows(slopes, 1))
         _pull_back(self.bases, spectrum, _tolerance(grad), _rows(grad, 2), _rows(out, 2))
@@ -68,8 +76,10 @@ def _divided_difference(first: Any, second: Any, tolerance: float) -> Any:
     Where the slopes nearly agree their mean stands in: it is then the more accurate, and finite at
     ties. Judging by slopes makes the rule free of scale and the same for every rising f.
     """
-    mean = 0.5 * (first[2] + second[2])
-    return _choose(tolerance * mean, abs(first[2] - second[2]), (first[1] - second[1]) / (first[0] - second[0]), mean)
+    x, f_x, slope_x = first
+    y, f_y, slope_y = second
+    mean = 0.5 * (slope_x + slope_y)
+    return _choose(tolerance * mean, abs(slope_x - slope_y), (f_x - f_y) / (x - y), mean)
 
 
 def _choose(a: Any, b: Any, then: Any, otherwise: Any) -> Any:
@@ -96,7 +106,9 @@ def _rows(tensor: Tensor, axes: int) -> np.ndarray:
 def _compose(bases: np.ndarray, results: np.ndarray, out: np.ndarray) -> None:
     n = bases.shape[1]
     work = aligned_zeros((2 * n + 1) * n * WIDTH).reshape(2 * n + 1, n, WIDTH)
-    scaled, product, f = work[:n], work[n : 2 * n], work[2 * n]
+    scaled = work[:n]
+    product = work[n : 2 * n]
+    f = work[2 * n]
     for block, basis in enumerate(bases):
         _into_lanes(results[block * WIDTH :], f)
         for k in range(n):
@@ -110,7 +122,11 @@ def _compose(bases: np.ndarray, results: np.ndarray, out: np.ndarray) -> None:
 def _pull_back(bases: np.ndarray, spectrum: Any, tolerance: float, grad: np.ndarray, out: np.ndarray) -> None:
     n = bases.shape[1]
     work = aligned_zeros((2 * n + 3) * n * WIDTH).reshape(2 * n + 3, n, WIDTH)
-    g, half, x, f, slope = work[:n], work[n : 2 * n], work[2 * n], work[2 * n + 1], work[2 * n + 2]
+    g = work[:n]
+    half = work[n : 2 * n]
+    x = work[2 * n]
+    f = work[2 * n + 1]
+    slope = work[2 * n + 2]
     for block, basis in enumerate(bases):
         first = block * WIDTH
         for index, target in enumerate((x, f, slope)):
@@ -123,8 +139,8 @@ def _pull_back(bases: np.ndarray, spectrum: Any, tolerance: float, grad: np.ndar
         _multiply(half, basis, g, True)
         for i in range(n):
             for j in range(i + 1):
-                at_i = load(x, (i, 0)), load(f, (i, 0)), load(slope, (i, 0))
-                at_j = load(x, (j, 0)), load(f, (j, 0)), load(slope, (j, 0))
+                at_i = (load(x, (i, 0)), load(f, (i, 0)), load(slope, (i, 0)))
+                at_j = (load(x, (j, 0)), load(f, (j, 0)), load(slope, (j, 0)))
                 _store_both(g, i, j, load(g, (i, j, 0)) * _divided_difference(at_i, at_j, tolerance))
         _multiply(_transposed(basis), g, half, False)
         _multiply(half, _transposed(basis), g, True)
@@ -137,11 +153,18 @@ def _multiply(a: np.ndarray, b: np.ndarray, out: np.ndarray, lower_only: bool) -
     n = len(out)
     for i in range(0, n, 2):
         for j in range(0, i + 1 if lower_only else n, 2):
-            i2, j2 = min(i + 1, n - 1), min(j + 1, n - 1)
+            i2 = min(i + 1, n - 1)
+            j2 = min(j + 1, n - 1)
             p = q = r = s = splat(0.0)
             for k in range(n):
-                x, x2, y, y2 = load(a, (i, k, 0)), load(a, (i2, k, 0)), load(b, (j, k, 0)), load(b, (j2, k, 0))
-                p, q, r, s = p + x * y, q + x * y2, r + x2 * y, s + x2 * y2
+                x = load(a, (i, k, 0))
+                x2 = load(a, (i2, k, 0))
+                y = load(b, (j, k, 0))
+                y2 = load(b, (j2, k, 0))
+                p += x * y
+                q += x * y2
+                r += x2 * y
+                s += x2 * y2
             store(out, (i, j, 0), p)
             store(out, (i, j2, 0), q)
             store(out, (i2, j, 0), r)

@@ -10,14 +10,20 @@ EIGENVALUE_FLOOR = 1e-4  # of every ReEig
 
 
 def attention_map(queries: Tensor, keys: Tensor) -> Tensor:
-    """Aᵢⱼ = softmax over j of 1 / (1 + log(1 + ‖log Qᵢ − log Kⱼ‖)): (..., windows, windows)."""
-    return (1 + pairwise_distances(queries, keys).log1p()).reciprocal().softmax(-1)
+    """Aᵢⱼ = softmax over j of 1 / (1 + log(1 + ‖log Qᵢ − log Kⱼ‖)).
+
+    Queries and keys (..., windows, n, n) give (..., windows, windows).
+    """
+    distances = pairwise_distances(queries, keys)
+    scores = (1 + distances.log1p()).reciprocal()
+    return scores.softmax(-1)
 
 
 class Attend(nn.Module):
     """log Oᵢ = Σⱼ Aᵢⱼ log Vⱼ. A module, so that the report can watch its input."""
 
     def forward(self, weights: Tensor, values: Tensor) -> Tensor:
+        """Weights (..., windows, windows) mix values (..., windows, n, n)."""
         return (weights @ values.flatten(-2)).view_as(values)
 
 
@@ -35,4 +41,5 @@ class TangentClassifier(nn.Module):
         self.bias = nn.Parameter(torch.zeros(n_classes))
 
     def forward(self, features: Tensor) -> Tensor:
+        """(..., trials, features) → logits (..., trials, classes)."""
         return inner_products(features, self.weight) + self.bias.unsqueeze(-2)

@@ -2,6 +2,7 @@
 
 import warnings
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ SHRINKAGE = 0.01
 
 
 def covariances(trials: np.ndarray) -> np.ndarray:
-    """(..., channels, samples) → shrunk toward each trace, so that ranks lost to cleaning do no harm."""
+    """(..., channels, samples) → (..., channels, channels), shrunk so that ranks lost to cleaning do no harm."""
     centred = trials - trials.mean(-1, keepdims=True, dtype=np.float64)
     matrices = centred @ centred.swapaxes(-1, -2) / trials.shape[-1]
     power = np.trace(matrices, axis1=-2, axis2=-1)[..., None, None] / trials.shape[-2]
@@ -33,12 +34,16 @@ def covariances(trials: np.ndarray) -> np.ndarray:
 
 
 def linear_arrays(weight: np.ndarray, bias: np.ndarray) -> dict[str, np.ndarray]:
-    """With two classes scikit-learn keeps one row, the log-odds of the second."""
+    """A linear classifier's `weight` (classes, features) and `bias` (classes).
+
+    With two classes scikit-learn keeps one row, the log-odds of the second.
+    """
     missing = int(len(weight) == 1)
     return {"weight": np.pad(weight, ((missing, 0), (0, 0))), "bias": np.pad(bias, (missing, 0))}
 
 
 def shrunk_lda(features: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+    """The `linear_arrays` of a shrunk discriminant analysis of `features` (trials, features)."""
     if np.bincount(labels).min() < 3:
         raise PadaError("discriminant analysis needs 3 training trials per class; use ts-lr or mdm")
     if features.shape[1] > len(features):  # the discriminant lies in the span of the trials
@@ -54,11 +59,13 @@ class MinimumDistance(Estimator):
 
     def fit(self, trials: np.ndarray, labels: np.ndarray) -> None:
         matrices = covariances(trials)
-        self.arrays = {"means": np.stack([_mean(matrices[labels == label]) for label in range(self.shape.n_classes)])}
+        means = [_mean(matrices[labels == label]) for label in range(self.shape.n_classes)]
+        self.arrays = {"means": np.stack(means)}
 
     def features(self, trials: np.ndarray) -> np.ndarray:
         matrices = covariances(trials)
-        return np.stack([distance_riemann(matrices, mean, squared=True) for mean in self.arrays["means"]], axis=1)
+        distances = [distance_riemann(matrices, mean, squared=True) for mean in self.arrays["means"]]
+        return np.stack(distances, axis=1)
 
     def logits(self, trials: np.ndarray) -> np.ndarray:
         return -self.features(trials)
@@ -83,6 +90,8 @@ class TangentRegression(Estimator):
 
 
 class TangentDiscriminant(TangentRegression):
+    """The tangent space at the Riemannian mean, then shrunk discriminant analysis."""
+
     def _classifier(self, features: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
         return shrunk_lda(features, labels)
 
@@ -93,15 +102,14 @@ class AugmentedCovariance(TangentRegression):
     The number of copies, their lag and the SVM's penalty are cross-validated on the training trials.
     """
 
-    _ORDERS, _LAGS, _PENALTIES = (2, 4, 8), (0.008, 0.024), (0.1, 1.0)  # lags in seconds
+    _ORDERS = (2, 4, 8)
+    _LAGS = (0.008, 0.024)  # seconds
+    _PENALTIES = (0.1, 1.0)
     _LARGEST_MATRIX = 128
 
     def fit(self, trials: np.ndarray, labels: np.ndarray) -> None:
-        orders = [order for order in self._ORDERS if order * self.shape.n_channels <= self._LARGEST_MATRIX] or [1]
-        lags = sorted({max(1, round(lag * self.shape.sfreq)) for lag in self._LAGS})
-        delays = [(order, lag) for order in orders for lag in lags if 2 * order * lag < self.shape.n_samples]
         candidates = []
-        for order, lag in delays or [(1, 1)]:
+        for order, lag in self._embeddings():
             self.arrays = {"delays": np.arange(order) * lag}
             self.arrays["reference"] = _mean(self._matrices(trials))
             features = self.features(trials)
@@ -110,14 +118,25 @@ class AugmentedCovariance(TangentRegression):
                 candidates.append((_cross_validated(svm, features, labels), self.arrays, svm))
         _, self.arrays, svm = max(candidates, key=lambda candidate: candidate[0])
         machines = svm.fit(self.features(trials), labels).estimators_
-        self.arrays |= linear_arrays(
-            np.vstack([m.coef_ for m in machines]), np.hstack([m.intercept_ for m in machines])
-        )
+        weight = np.vstack([machine.coef_ for machine in machines])
+        bias = np.hstack([machine.intercept_ for machine in machines])
+        self.arrays |= linear_arrays(weight, bias)
+
+    def _embeddings(self) -> list[tuple[int, int]]:
+        """The numbers of copies and lags in samples that the trials have room for."""
+        orders = [order for order in self._ORDERS if order * self.shape.n_channels <= self._LARGEST_MATRIX] or [1]
+        lags = sorted({max(1, round(lag * self.shape.sfreq)) for lag in self._LAGS})
+        fitting = [(order, lag) for order, lag in product(orders, lags) if 2 * order * lag < self.shape.n_samples]
+        return fitting or [(1, 1)]
 
     def _matrices(self, trials: np.ndarray) -> np.ndarray:
         delays = self.arrays["delays"]
         length = trials.shape[-1] - delays[-1]
-        return np.stack([covariances(np.vstack([trial[:, at : at + length] for at in delays])) for trial in trials])
+        matrices = []
+        for trial in trials:
+            copies = np.vstack([trial[:, at : at + length] for at in delays])
+            matrices.append(covariances(copies))
+        return np.stack(matrices)
 
 
 class Waveform(Estimator):
@@ -156,13 +175,15 @@ class CommonSpatialPatterns(Estimator):
 
     def _log_variances(self, banded: np.ndarray) -> np.ndarray:
         filters = self.arrays["filters"][:, None]
-        return np.hstack(list(np.log((filters @ banded * filters).sum(-1))))
+        variances = (filters @ banded * filters).sum(-1)
+        return np.hstack(list(np.log(variances)))
 
 
 class FilterBankPatterns(CommonSpatialPatterns):
     """The same in bands of 4 Hz, keeping the features with the most mutual information (Ang et al.)."""
 
-    _FILTERS, _KEPT_PER_CLASS = 4, 4
+    _FILTERS = 4
+    _KEPT_PER_CLASS = 4
 
     @cached_property
     def _bank(self) -> list[np.ndarray]:
@@ -179,7 +200,8 @@ class FilterBankPatterns(CommonSpatialPatterns):
         if np.bincount(labels).min() < 2:
             return super()._select(features, labels)
         information = mutual_info_classif(features, labels, random_state=0)
-        return np.sort(np.argsort(-information, kind="stable")[: self._KEPT_PER_CLASS * self.shape.n_classes])
+        ranked = np.argsort(-information, kind="stable")
+        return np.sort(ranked[: self._KEPT_PER_CLASS * self.shape.n_classes])
 
 
 def _mean(matrices: np.ndarray) -> np.ndarray:
@@ -189,4 +211,6 @@ def _mean(matrices: np.ndarray) -> np.ndarray:
 
 def _cross_validated(classifier: Any, features: np.ndarray, labels: np.ndarray) -> float:
     folds = min(5, np.bincount(labels).min())
-    return cross_val_score(classifier, features, labels, cv=StratifiedKFold(folds)).mean() if folds > 1 else 0.0
+    if folds < 2:
+        return 0.0
+    return cross_val_score(classifier, features, labels, cv=StratifiedKFold(folds)).mean()

@@ -26,7 +26,8 @@ def convolve(signals: Tensor, offsets: Tensor, filters: Tensor, padding: int, se
         return _Convolve.apply(signals, offsets, filters, padding, segments, length)
     side_by_side = (signals - offsets.detach()[:, None, :, None]).transpose(0, 1).flatten(1, 2)
     out = functional.conv1d(side_by_side, filters.flatten(0, 1), padding=padding, groups=len(filters))
-    return out[..., : segments * length].reshape(len(out), *filters.shape[:2], segments, length).permute(1, 0, 3, 2, 4)
+    out = out[..., : segments * length].reshape(len(out), *filters.shape[:2], segments, length)
+    return out.permute(1, 0, 3, 2, 4)
 
 
 class _Convolve(torch.autograd.Function):
@@ -40,7 +41,8 @@ class _Convolve(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
-        (signals, offsets, filters), grad = map(_array, ctx.saved_tensors), _array(grads[0])
+        signals, offsets, filters = map(_array, ctx.saved_tensors)
+        grad = _array(grads[0])
         models, maps, channels, taps = filters.shape
         of_filters = np.zeros((models, maps + -maps % _MAPS, channels, taps), np.float32)
         _correlate(signals[:, :, None], offsets, grad, ctx.padding, of_filters)
@@ -100,7 +102,8 @@ def _filter(signals: np.ndarray, offsets: np.ndarray, filters: np.ndarray, paddi
     """out[map, t] = Σ filters[map, c, k] · padded signals[c, t + k]"""
     models, trials, segments, maps, length = out.shape
     channels, taps = filters.shape[2:]
-    x, y = _scratch(channels, segments * length, taps), _scratch(_MAPS, segments * length, 0)
+    x = _scratch(channels, segments * length, taps)
+    y = _scratch(_MAPS, segments * length, 0)
     blocks = np.zeros((-(-maps // _MAPS), channels, taps, _MAPS), np.float32)
     for model in range(models):
         for row, c, k in np.ndindex(maps, channels, taps):
@@ -130,7 +133,8 @@ def _correlate(signals: np.ndarray, offsets: np.ndarray, grad: np.ndarray, paddi
     """out[map, c, k] += Σ grad[map, t] · padded signals[c, t + k] over trials, two (c, k) at a time."""
     models, trials, segments, maps, length = grad.shape
     channels, taps = out.shape[2:]
-    x, g = _scratch(channels, segments * length, taps), _scratch(_MAPS, segments * length, 0)
+    x = _scratch(channels, segments * length, taps)
+    g = _scratch(_MAPS, segments * length, 0)
     no_offsets = np.zeros(_MAPS, np.float32)
     for model, trial in np.ndindex(models, trials):
         _join(signals[model, trial], 0, offsets[model], padding, x)
@@ -138,14 +142,27 @@ def _correlate(signals: np.ndarray, offsets: np.ndarray, grad: np.ndarray, paddi
             _join(grad[model, trial], first, no_offsets, 0, g)
             for at in range(0, channels * taps, 2):
                 paired = at + 1 < channels * taps
-                (c, k), (c2, k2) = divmod(at, taps), divmod(at + paired, taps)
+                c, k = divmod(at, taps)
+                c2, k2 = divmod(at + paired, taps)
                 a0 = a1 = a2 = a3 = a4 = b0 = b1 = b2 = b3 = b4 = splat(0.0)
                 for t in range(0, g.shape[1], WIDTH):
-                    u, v = load(x, (c, t + k)), load(x, (c2, t + k2))
-                    g0, g1, g2 = load(g, (0, t)), load(g, (1, t)), load(g, (2, t))
-                    g3, g4 = load(g, (3, t)), load(g, (4, t))
-                    a0, a1, a2, a3, a4 = a0 + u * g0, a1 + u * g1, a2 + u * g2, a3 + u * g3, a4 + u * g4
-                    b0, b1, b2, b3, b4 = b0 + v * g0, b1 + v * g1, b2 + v * g2, b3 + v * g3, b4 + v * g4
+                    u = load(x, (c, t + k))
+                    v = load(x, (c2, t + k2))
+                    g0 = load(g, (0, t))
+                    a0 += u * g0
+                    b0 += v * g0
+                    g1 = load(g, (1, t))
+                    a1 += u * g1
+                    b1 += v * g1
+                    g2 = load(g, (2, t))
+                    a2 += u * g2
+                    b2 += v * g2
+                    g3 = load(g, (3, t))
+                    a3 += u * g3
+                    b3 += v * g3
+                    g4 = load(g, (4, t))
+                    a4 += u * g4
+                    b4 += v * g4
                 for row, (a, b) in enumerate(((a0, b0), (a1, b1), (a2, b2), (a3, b3), (a4, b4))):
                     out[model, first + row, c, k] += total(a)
                     if paired:

@@ -30,25 +30,24 @@ class FrontEnd(nn.Module):
 
     def __init__(self, shape: InputShape, sizes: FrontEndSizes, overlap: bool) -> None:
         super().__init__()
-        n_channels, n_samples, kernel = shape.n_channels, shape.n_samples, sizes.kernel
-        spatial_maps, temporal_maps = sizes.spatial_maps, sizes.temporal_maps
-        self.overlap, self.padding = overlap, kernel // 2
+        self.overlap = overlap
+        self.padding = sizes.kernel // 2
         self.n_segments = sizes.windows + overlap
-        self.segment_length = (n_samples + 2 * self.padding - kernel + 1) // self.n_segments
+        self.segment_length = (shape.n_samples + 2 * self.padding - sizes.kernel + 1) // self.n_segments
         if self.segment_length < 2:
             raise PadaError(
-                f"trials of {n_samples} samples are too short for {sizes.windows} windows; "
+                f"trials of {shape.n_samples} samples are too short for {sizes.windows} windows; "
                 "preprocess with a longer --window"
             )
         # Projecting first adds a third convolution to the backward pass, but narrows all three.
-        self.projects_first = 2 * n_channels > 3 * spatial_maps
-        self.spatial = uniform_weight(spatial_maps, n_channels)
-        self.spatial_gain = nn.Parameter(torch.ones(spatial_maps))
-        self.temporal = uniform_weight(temporal_maps, spatial_maps, kernel)
-        self.temporal_gain = nn.Parameter(torch.ones(temporal_maps))
-        self.input_mean = RunningMoment(torch.zeros(n_channels))
-        self.spatial_variance = RunningMoment(torch.ones(spatial_maps))
-        self.temporal_variance = RunningMoment(torch.ones(temporal_maps))
+        self.projects_first = 2 * shape.n_channels > 3 * sizes.spatial_maps
+        self.spatial = uniform_weight(sizes.spatial_maps, shape.n_channels)
+        self.spatial_gain = nn.Parameter(torch.ones(sizes.spatial_maps))
+        self.temporal = uniform_weight(sizes.temporal_maps, sizes.spatial_maps, sizes.kernel)
+        self.temporal_gain = nn.Parameter(torch.ones(sizes.temporal_maps))
+        self.input_mean = RunningMoment(torch.zeros(shape.n_channels))
+        self.spatial_variance = RunningMoment(torch.ones(sizes.spatial_maps))
+        self.temporal_variance = RunningMoment(torch.ones(sizes.temporal_maps))
 
     def forward(self, trials: Tensor, moments: Tensor | None = None) -> Tensor:
         """`moments` are the trials' `input_moments`, if the caller keeps them from epoch to epoch."""
@@ -65,13 +64,18 @@ class FrontEnd(nn.Module):
         return (products - _outer(means)) * per_batch(_outer(gain))
 
     def _filter(self, trials: Tensor, moments: Tensor | None) -> Tensor:
-        mean, variance = self.input_mean.average, self.spatial_variance.average
+        """Both convolutions and the batch norm between them: (..., trials, segments, temporal_maps, samples)."""
+        mean = self.input_mean.average
+        variance = self.spatial_variance.average
         if self.training:
-            moments = (input_moments(trials) if moments is None else moments).mean(-3)
+            if moments is None:
+                moments = input_moments(trials)
+            moments = moments.mean(-3)
             mean = self.input_mean(moments[..., -1, :])
             covariance = moments[..., :-1, :] - _outer(mean)
             variance = self.spatial_variance((self.spatial @ covariance * self.spatial).sum(-1).clamp_min(0))
-        filters = self.temporal * (self.spatial_gain * (variance + _EPSILON).rsqrt())[..., None, :, None]
+        gain = self.spatial_gain * (variance + _EPSILON).rsqrt()
+        filters = self.temporal * gain[..., None, :, None]
         if self.projects_first:
             trials = convolve(trials, mean, self.spatial.unsqueeze(-1), 0, 1, trials.shape[-1]).squeeze(-3)
             mean = torch.zeros_like(variance)
@@ -82,7 +86,8 @@ class FrontEnd(nn.Module):
 
 def input_moments(trials: Tensor) -> Tensor:
     """Each trial's mean over time of x xᵀ, with the mean of x as one more row: (..., channels + 1, channels)."""
-    return torch.cat([inner_products(trials, trials) / trials.shape[-1], trials.mean(-1).unsqueeze(-2)], -2)
+    products = inner_products(trials, trials) / trials.shape[-1]
+    return torch.cat([products, trials.mean(-1).unsqueeze(-2)], -2)
 
 
 def uniform_weight(*shape: int) -> nn.Parameter:
@@ -106,6 +111,8 @@ class _Moments(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> Tensor:
-        (segments,), (of_products, of_means) = ctx.saved_tensors, grads
+        (segments,) = ctx.saved_tensors
+        of_products, of_means = grads
         length = segments.shape[-1]
-        return (((of_products + of_products.mT) / length) @ segments).add_(of_means.unsqueeze(-1) / length)
+        symmetric = (of_products + of_products.mT) / length
+        return (symmetric @ segments).add_(of_means.unsqueeze(-1) / length)

@@ -11,6 +11,7 @@ from padacli.models.network import InputShape
 
 
 def import_braindecode() -> Any:
+    """The module `braindecode.models`, or an error that says how to install it."""
     try:
         with warnings.catch_warnings(action="ignore"):
             from braindecode import models
@@ -24,6 +25,7 @@ def import_braindecode() -> Any:
 
 
 def library_network(name: str, shape: InputShape, **options: Any) -> nn.Module:
+    """braindecode's network of this class name, built for `shape` with these keyword arguments."""
     build = getattr(import_braindecode(), name)
     if name == "FBCNet":
         options["n_bands"] = filter_bank(shape.band)

@@ -11,6 +11,8 @@ from padacli.settings.models import MattSettings
 
 
 class Matt(Stackable):
+    """Covariances of windows that do not overlap, manifold attention among them, and a linear layer."""
+
     def __init__(self, shape: InputShape, settings: MattSettings) -> None:
         super().__init__()
         self.ridge = settings.ridge
@@ -20,6 +22,8 @@ class Matt(Stackable):
         self.classifier = TangentClassifier(settings.windows, settings.attention_size, shape.n_classes)
 
     def forward(self, trials: Tensor, moments: Tensor | None = None) -> Tensor:
+        """(..., trials, channels, samples) → logits (..., trials, classes)."""
         matrices = trace_normalise(self.front_end(trials, moments), self.ridge)
         queries, keys, values = logm(self.projections(matrices)).unbind(-5)
-        return self.classifier(tangent_features(self.attend(attention_map(queries, keys), values)))
+        attended = self.attend(attention_map(queries, keys), values)
+        return self.classifier(tangent_features(attended))

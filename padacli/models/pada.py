@@ -14,10 +14,13 @@ from padacli.settings.models import PadaSettings
 
 
 class Pada(Stackable):
+    """Covariances of overlapping windows, the difference of two attention streams, and a linear layer."""
+
     def __init__(self, shape: InputShape, settings: PadaSettings) -> None:
         super().__init__()
         self.settings = settings
-        maps, size = settings.temporal_maps, settings.attention_size
+        maps = settings.temporal_maps
+        size = settings.attention_size
         self.front_end = FrontEnd(shape, settings, overlap=True)
         self.map_filter = nn.Parameter(torch.eye(maps))
         self.alignment = BiMap(maps, maps)
@@ -34,29 +37,36 @@ class Pada(Stackable):
         self.anneal(0.0)
 
     def anneal(self, progress: float) -> None:
+        """Lower the perturbation's noise as `progress` goes from 0 to 1."""
         self.noise = self.settings.perturbation_noise * max(self.settings.perturbation_floor, 1 - progress)
 
     def forward(self, trials: Tensor, moments: Tensor | None = None) -> Tensor:
+        """(..., trials, channels, samples) → logits (..., trials, classes)."""
         logs = self._embed(self.front_end(trials, moments))
         matrices = expm(logs)
         projected = [self.direct(matrices)]
         if self.settings.stream2:
-            projected.append(self.probe(expm(self._perturb(logs)) if self.training else matrices))
+            perturbed = expm(self._perturb(logs)) if self.training else matrices
+            projected.append(self.probe(perturbed))
         heads = logm(torch.cat(projected, -5))
         values, pairs = heads.split([1, heads.shape[-5] - 1], -5)
         values = values.squeeze(-5)
         if self.settings.stream1:
-            queries, keys = pairs.unflatten(-5, (-1, 2)).unbind(-5)
-            weights, *probed = attention_map(queries, keys).unbind(-4)
-            if self.settings.stream2:
-                weights = weights - self._lambda() * probed[0]
-            values = self.attend(weights, values)
-        features, kept = tangent_features(values), 1 - self.settings.dropout
+            values = self.attend(self._attention(pairs), values)
+        features = tangent_features(values)
         if self.training and self.settings.sepm:
-            features = (
-                features * (self.draw(features, lambda out, stream: out.uniform_(generator=stream)) < kept) / kept
-            )
+            kept = 1 - self.settings.dropout
+            draws = self.draw(features, lambda out, stream: out.uniform_(generator=stream))
+            features = features * (draws < kept) / kept
         return self.classifier(features)
+
+    def _attention(self, pairs: Tensor) -> Tensor:
+        """A₁ − λA₂ from each stream's log Q and log K, (..., 2 × streams, trials, windows, n, n)."""
+        queries, keys = pairs.unflatten(-5, (-1, 2)).unbind(-5)
+        streams = attention_map(queries, keys).unbind(-4)
+        if not self.settings.stream2:
+            return streams[0]
+        return streams[0] - self._lambda() * streams[1]
 
     def _embed(self, covariances: Tensor) -> Tensor:
         """The logarithm of each window's normalised, amplified SPD matrix."""
@@ -69,6 +79,7 @@ class Pada(Stackable):
         return logs
 
     def _perturb(self, logs: Tensor) -> Tensor:
+        """log S′ = log M + α(log S − log M) + βN, with M the batch's mean and N symmetric noise."""
         if self.settings.perturbation != "noise":
             logs = torch.lerp(logs.mean(BATCH_AXES, keepdim=True), logs, self.settings.perturbation_scale)
         if self.settings.perturbation != "scale":

@@ -9,11 +9,15 @@ from padacli.models.frontend import uniform_weight
 from padacli.models.network import InputShape
 
 _KERNELS = (15, 55, 95)
-_SPATIAL, _BRANCH, _JOINED = 300, 150, 100
+_SPATIAL = 300  # spatial filters per branch
+_BRANCH = 150  # maps that they are mixed to
+_JOINED = 100  # maps after the branches are joined
 _RIDGE = 1e-3  # of the mean eigenvalue
 
 
 class SecNet(nn.Module):
+    """Three convolutional branches, a channel gate, covariance pooling, and a linear layer on its logarithm."""
+
     position: Tensor
 
     def __init__(self, shape: InputShape) -> None:
@@ -23,10 +27,12 @@ class SecNet(nn.Module):
         self.gate = nn.Sequential(nn.Conv1d(1, 1, 3, padding=1), nn.Sigmoid(), nn.Dropout(0.2))
         self.classifier = nn.Linear(_JOINED * (_JOINED + 1) // 2, shape.n_classes)
         # The position code is only ever averaged over time, so its average is all that is kept.
-        angles = torch.arange(shape.n_samples) * 1e-4 ** (torch.arange(0, _JOINED, 2) / _JOINED)[:, None]
+        rates = 1e-4 ** (torch.arange(0, _JOINED, 2) / _JOINED)
+        angles = torch.arange(shape.n_samples) * rates[:, None]
         self.register_buffer("position", torch.stack([angles.sin(), angles.cos()], 1).mean(-1).flatten())
 
     def forward(self, trials: Tensor) -> Tensor:
+        """(trials, channels, samples) → logits (trials, classes)."""
         joined = torch.cat([branch(trials) for branch in self.branches], 1)
         maps = self.join.weight.mT.expand(len(trials), -1, -1) @ joined
         mean = maps.mean(-1, keepdim=True)
@@ -43,7 +49,8 @@ class _Branch(nn.Module):
         super().__init__()
         self.spatial = uniform_weight(_SPATIAL, shape.n_channels)
         self.mix = Orthonormal(_SPATIAL, _BRANCH)
-        self.before, self.after = nn.LayerNorm(shape.n_samples), nn.LayerNorm(shape.n_samples)
+        self.before = nn.LayerNorm(shape.n_samples)
+        self.after = nn.LayerNorm(shape.n_samples)
         self.temporal = uniform_weight(_BRANCH, kernel)
 
     def forward(self, trials: Tensor) -> Tensor:
@@ -51,7 +58,9 @@ class _Branch(nn.Module):
         filters = self.mix.weight.mT @ self.spatial.renorm(2, 0, 1)
         maps = self.before(filters.expand(len(trials), -1, -1) @ trials)
         # A depthwise convolution with padding "same"; at these lengths the FFT is the faster way.
-        samples, taps = maps.shape[-1], self.temporal.shape[-1]
+        samples = maps.shape[-1]
+        taps = self.temporal.shape[-1]
         size = samples + taps + -(samples + taps) % 128
-        filtered = torch.fft.irfft(torch.fft.rfft(maps, size) * torch.fft.rfft(self.temporal.flip(-1), size), size)
+        spectrum = torch.fft.rfft(maps, size) * torch.fft.rfft(self.temporal.flip(-1), size)
+        filtered = torch.fft.irfft(spectrum, size)
         return self.after(filtered[..., taps // 2 : taps // 2 + samples])
