@@ -8,7 +8,7 @@ from padacli.cli.output import exit_on_failures, print_table
 from padacli.errors import PadaError
 
 if TYPE_CHECKING:
-    from padacli.recordings.survey import Header
+    from padacli.recordings.survey import Header, Unreadable
     from padacli.settings.preprocess import PreprocessSettings
 
 
@@ -29,52 +29,43 @@ def inspect(
     from padacli.jobs.batch import Batch, Failure
     from padacli.names import select_subjects
     from padacli.recordings.cohort import find_cohort
-    from padacli.recordings.markers import describe_counts
-    from padacli.recordings.survey import differences, survey
+    from padacli.recordings.survey import Header, differences, survey
     from padacli.settings.resolving import resolve_settings
 
     settings = resolve_settings(study_files(pipeline, raw), assignments or (), "preprocess").preprocess
     cohort = find_cohort(raw, settings)
-    headers = survey(
-        {name: cohort[name] for name in select_subjects(cohort, parse_names(subjects))},
-        settings,
-        Batch(jobs),
-    )
+    chosen = {name: cohort[name] for name in select_subjects(cohort, parse_names(subjects))}
+    found = survey(chosen, settings, Batch(jobs))
+    headers = [each for each in found if isinstance(each, Header)]
     odd = differences(headers)
     if as_json:
-        print(json.dumps([_entry(header, odd[header.origin]) for header in headers], indent=1))
+        print(json.dumps([_entry(each, odd[each.origin]) for each in found], indent=1))
     else:
-        rows = [
-            (
-                origin.label.removeprefix(raw.removeprefix("./")).lstrip("/\\ ") or origin.label,
-                *(origin.subject, origin.session, origin.run),
-                *(
-                    ("-", "-", "-", "unreadable")
-                    if each.error
-                    else (
-                        len(each.channels),
-                        f"{each.sfreq:g}",
-                        f"{each.n_samples / each.sfreq:.0f}",
-                        describe_counts(each.markers, most=8),
-                    )
-                ),
-                "; ".join(odd[origin]),
-            )
-            for each in headers
-            for origin in [each.origin]
-        ]
-        print_table(
-            ("recording", "subject", "session", "run", "channels", "Hz", "seconds", "events", "differs"),
-            rows,
-            (0, 1, 7, 8),
-        )
+        columns = ("recording", "subject", "session", "run", "channels", "Hz", "seconds", "events", "differs")
+        print_table(columns, [_row(raw, each, odd[each.origin]) for each in found], (0, 1, 7, 8))
         print()
         _print_classes(raw, headers, settings)
-    exit_on_failures([Failure(each.origin.subject, each.error) for each in headers if each.error])
+    exit_on_failures([Failure(each.origin.subject, each.error) for each in found if not isinstance(each, Header)])
 
 
-def _entry(header: "Header", differs: list[str]) -> dict[str, Any]:
-    origin = header.origin
+def _row(raw: str, found: "Header | Unreadable", differs: list[str]) -> tuple[object, ...]:
+    from padacli.recordings.markers import describe_counts
+    from padacli.recordings.survey import Header
+
+    origin = found.origin
+    name = origin.label.removeprefix(raw.removeprefix("./")).lstrip("/\\ ") or origin.label
+    whose = (name, origin.subject, origin.session, origin.run)
+    if not isinstance(found, Header):
+        return (*whose, "-", "-", "-", "unreadable", "")
+    recording = found.recording
+    sizes = (len(recording.names), f"{recording.sfreq:g}", f"{recording.n_samples / recording.sfreq:.0f}")
+    return (*whose, *sizes, describe_counts(found.markers, most=8), "; ".join(differs))
+
+
+def _entry(found: "Header | Unreadable", differs: list[str]) -> dict[str, Any]:
+    from padacli.recordings.survey import Header
+
+    origin = found.origin
     entry = {
         "path": origin.label,
         "subject": origin.subject,
@@ -82,10 +73,16 @@ def _entry(header: "Header", differs: list[str]) -> dict[str, Any]:
         "run": origin.run,
         "task": origin.task,
     }
-    if header.error:
-        return entry | {"error": header.error}
-    sizes = {"n_channels": len(header.channels), "sfreq": header.sfreq, "n_samples": header.n_samples}
-    return entry | sizes | {"events": dict(header.markers), "channels": header.channels, "differs": differs}
+    if not isinstance(found, Header):
+        return entry | {"error": found.error}
+    return entry | {
+        "n_channels": len(found.channels),
+        "sfreq": found.recording.sfreq,
+        "n_samples": found.recording.n_samples,
+        "events": dict(found.markers),
+        "channels": found.channels,
+        "differs": differs,
+    }
 
 
 def _print_classes(raw: str, headers: "list[Header]", settings: "PreprocessSettings") -> None:
@@ -97,11 +94,8 @@ def _print_classes(raw: str, headers: "list[Header]", settings: "PreprocessSetti
     except PadaError as ambiguous:
         print(ambiguous)
         return
-    tasks = {
-        name: classes
-        for each in headers
-        if not each.error
-        for name, classes in labelling.tasks(each.origin, each.classes).items()
-    }
+    tasks = {}
+    for header in headers:
+        tasks |= labelling.tasks(header.origin, header.classes)
     for name, classes in tasks.items():
         print(f"preprocess will take task {name} as: {events_option(classes)}")

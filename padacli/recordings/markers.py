@@ -3,13 +3,14 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
-from padacli.errors import PadaError, UsageError, listing
+from padacli.errors import UsageError, listing
 from padacli.names import natural_key
 from padacli.recordings import physionet
-from padacli.recordings.competition import CUES, UNKNOWN_CUE
+from padacli.recordings.gdf_codes import CUES, OPENVIBE, UNKNOWN_CUE
 from padacli.settings.preprocess import PreprocessSettings
 from padacli.signals.recording import Classes, Origin, Recording
 
@@ -17,26 +18,36 @@ Tasks = dict[str, Classes]
 
 _LIMB = "(hands?|fists?|foot|feet|arms?|legs?)"
 _MOVEMENT = re.compile(rf"((mi|imagery|imagine|cue) ?)?((left|right|both)( ?{_LIMB})?|{_LIMB}|tongue)")
+_OPENVIBE_CODES = {name.casefold().replace("_", " "): code for name, code in OPENVIBE.items()}
 
 
+@lru_cache(maxsize=4096)
 def marker_key(name: str) -> str:
     """One spelling for markers that are the same to a user: 'Stimulus/S  1', 'S1', '01' and '1.0' give '1'.
 
-    Commas, plus and equals signs count as spaces, so that any marker can be typed in --events.
+    Commas, plus and equals signs count as spaces, so that any marker can be typed in --events. Quotes around a
+    marker and a stop after it are slips of the hand. OpenViBE's names stand for their codes.
     """
     key = re.sub(r"^(stimulus|comment|response|event)/", "", name.strip().casefold())
     key = re.sub(r"[\s_,+=]+", " ", key).strip()
+    key = re.sub(r"""^(["'])(.+)\1$""", r"\2", key)
+    key = key.rstrip(".;: ") or key
     number = re.fullmatch(r"(?:s ?)?0*([0-9]+)(?:\.0+)?", key)
-    return number[1] if number else key
+    if number:
+        return number[1]
+    return _OPENVIBE_CODES.get(key, key)
 
 
 def count_markers(recording: Recording) -> Counter[str]:
     """By name. A marker that stands both in the annotations and in a trigger channel counts once."""
-    distinct = {(marker.sample, marker_key(marker.name)): marker.name for marker in reversed(recording.markers)}
+    distinct: dict[tuple[int, str], str] = {}
+    for sample, name in recording.markers:
+        distinct.setdefault((sample, marker_key(name)), name)
     return Counter(distinct.values())
 
 
 def labels_by_marker(classes: Classes) -> dict[str, int]:
+    """Each cue's key, with the index of its class."""
     labels: dict[str, int] = {}
     for label, markers in enumerate(classes.values()):
         for marker in markers:
@@ -54,15 +65,21 @@ class Labelling:
 
     def tasks(self, origin: Origin, stated: Classes | None) -> Tasks:
         """Recordings whose paths name different tasks never share one, even with the same markers."""
-        if named := self.settings.tasks:
-            if origin.task in named:
-                return {origin.task: named[origin.task]}
-            return {f"{origin.task}-{name}" if origin.task else name: classes for name, classes in named.items()}
+        named = self.settings.tasks
+        if named and origin.task in named:
+            return {origin.task: named[origin.task]}
+        if named:
+            prefix = f"{origin.task}-" if origin.task else ""
+            return {prefix + name: classes for name, classes in named.items()}
         classes = self.settings.events or stated or self.recognised.get(origin.task)
-        return {origin.task or ("-".join(classes) if len(classes) <= 4 else "all-classes"): classes} if classes else {}
+        if not classes:
+            return {}
+        after_classes = "-".join(classes) if len(classes) <= 4 else "all-classes"
+        return {origin.task or after_classes: classes}
 
 
 def stated_classes(origin: Origin, recording: Recording) -> Classes | None:
+    """The classes that the format or a public set gives this recording."""
     if origin.task in physionet.TASKS and any(marker.name in ("T1", "T2") for marker in recording.markers):
         return physionet.TASKS[origin.task]
     return recording.classes
@@ -70,61 +87,45 @@ def stated_classes(origin: Origin, recording: Recording) -> Classes | None:
 
 def recognise_classes(counts: Counter[str], already_cut: bool) -> Classes | None:
     """The classes, where the markers leave no doubt about them."""
-    names = _one_name_per_key(counts)
-    if UNKNOWN_CUE in names or sum(code in names for code in CUES.values()) >= 2:
-        return {name: (code,) for name, code in CUES.items() if code in names} or None
+    names = one_name_per_key(counts)
+    coded: Classes = {name: (names[code],) for name, code in CUES.items() if code in names}
+    if UNKNOWN_CUE in names or len(coded) >= 2:
+        return coded or None
     chosen = [name for key, name in names.items() if already_cut or _MOVEMENT.fullmatch(key)]
-    # MNE joins tags, and all the events within one of EEGLAB's trials, with slashes.
-    tags = [set(name.split("/")) for name in chosen]
-    if len(chosen) < 2 or any(first < second for second in tags if len(second) > 1 for first in tags):
+    if len(chosen) < 2 or _are_nested(chosen):
         return None
     short: Classes = {name.rpartition("/")[2]: (name,) for name in chosen}
-    return short if len(short) == len(chosen) else {name: (name,) for name in chosen}
+    if len(short) == len(chosen):
+        return short
+    return {name: (name,) for name in chosen}
 
 
-def ambiguous_markers(where: str, counts: Counter[str]) -> PadaError:
-    if not counts:
-        return PadaError(f"{where}: no markers in the annotations, a trigger channel or an events file")
-    line = _suggest_events(counts)
-    way_out = (
-        f"Name them, with left and right where those apply, as in: {line}"
-        if line
-        else "Decoding needs markers for at least two classes."
-    )
-    return PadaError(f"{where}: cannot tell which markers are the classes: {describe_counts(counts)}\n{way_out}")
+def _are_nested(names: list[str]) -> bool:
+    """MNE joins tags with slashes. 'left' and 'left/response' may be one class or two."""
+    tags = [set(name.split("/")) for name in names]
+    joined = [each for each in tags if len(each) > 1]
+    return any(first < second for second in joined for first in tags)
 
 
 def describe_counts(counts: Mapping[str, int], most: int = 20) -> str:
+    """'left ×10, right ×10': the `most` commonest, in natural order."""
     commonest = [name for name, _ in Counter(counts).most_common()]
     ordered = sorted(commonest[:most], key=natural_key) + commonest[most:]
     return listing((f"{name} ×{counts[name]}" for name in ordered), most)
 
 
-def _suggest_events(counts: Counter[str]) -> str | None:
-    """A guess at --events: the largest group of markers that are about equally common."""
-    totals: Counter[str] = Counter()
-    for name, count in counts.items():
-        totals[marker_key(name)] += count
-    commonest = [key for key, _ in totals.most_common(50) if key]
-    repeated = [key for key in commonest if totals[key] > max(totals.values()) / 20]
-    groups = [[key for key in repeated if 0.7 * totals[top] <= totals[key] <= totals[top]] for top in repeated]
-    group = max(groups, key=len, default=[])
-    keys = sorted(group if len(group) >= 2 else commonest[:2], key=natural_key)
-    if len(keys) < 2:
-        return None
-    names = _one_name_per_key(counts)
-    return events_option({f"class{index}": (names[key],) for index, key in enumerate(keys, 1)})
-
-
 def events_option(classes: Classes) -> str:
     """The classes as they would be typed in a shell."""
-
-    def typed(marker: str) -> str:
-        return marker if marker.isidentifier() else marker_key(marker).replace(" ", "_")
-
-    entries = (f"{name}={'+'.join(map(typed, markers))}" for name, markers in classes.items())
+    entries = []
+    for name, markers in classes.items():
+        typed = [marker if marker.isidentifier() else marker_key(marker).replace(" ", "_") for marker in markers]
+        entries.append(f"{name}={'+'.join(typed)}")
     return "--events " + shlex.quote(",".join(entries))
 
 
-def _one_name_per_key(names: Iterable[str]) -> dict[str, str]:
-    return {marker_key(name): name for name in sorted(names, key=lambda name: natural_key(marker_key(name)))}
+def one_name_per_key(counts: Counter[str]) -> dict[str, str]:
+    """Each marker's key with its commonest spelling, in the natural order of the keys."""
+    names: dict[str, str] = {}
+    for name, _ in counts.most_common():
+        names.setdefault(marker_key(name), name)
+    return {key: names[key] for key in sorted(names, key=natural_key)}

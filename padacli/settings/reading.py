@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from padacli.settings.fields import Names, Section, setting, split_commas
 
@@ -16,8 +16,8 @@ def _parse_events(value: Any) -> Any:
         return value
     classes: dict[str, list[str]] = {}
     for entry in split_commas(value):
-        name, equals, markers = (part.strip() for part in entry.partition("="))
-        classes.setdefault(name, []).extend(markers.split("+") if equals else [name])
+        name, equals, markers = entry.partition("=")
+        classes.setdefault(name.strip(), []).extend(markers.split("+") if equals else [name])
     return classes
 
 
@@ -30,6 +30,13 @@ def _check_events(classes: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, .
         if not (markers and all(markers)):
             raise ValueError(f"class '{name}' needs its marker; `pada inspect` lists those in your recordings")
     return classes
+
+
+def _parse_bits(value: Any) -> Any:
+    """'0xFF' and '0b1111' as well as '255'."""
+    if isinstance(value, str) and value.strip().lower().startswith(("0x", "0b")):
+        return int(value, 0)
+    return value
 
 
 Events = Annotated[dict[str, Names], BeforeValidator(_parse_events), AfterValidator(_check_events)]
@@ -49,6 +56,11 @@ class ReadingSettings(Section):
     exclude: Names = setting((), "Subjects, or paths with * wildcards, to leave out.")
     cnt_bits: Annotated[Literal["16", "32"] | None, BeforeValidator(lambda bits: bits and str(bits))] = setting(
         None, "16 or 32: sample width of Neuroscan .cnt files. Unset: settled from each file's data."
+    )
+    stream: str | None = setting(None, "Name or number of the EEG stream in an XDF file. Unset: the only one.")
+    marker_channel: Names = setting((), "Channels that hold the markers, or none. Unset: recognised.")
+    trigger_mask: Annotated[int, BeforeValidator(_parse_bits), Field(ge=1, lt=2**32)] | None = setting(
+        None, "Bits of the marker channel that make up a code, as 255 or 0xFF. Unset: settled from the data."
     )
     events: Events | None = setting(
         None, "Classes and their markers, as left=769,right=770; join markers with +. Unset: recognised."

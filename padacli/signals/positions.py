@@ -13,26 +13,30 @@ STEP = np.pi / 8  # between neighbours of the 10-10 system, such as Cz and C1
 @cache
 def positions() -> dict[str, np.ndarray]:
     """Seen from above, x to the right and y to the nose. The distance from Cz is the angle from it in radians."""
+    montage = mne.channels.make_standard_montage("spherical_1005")
     found = {}
-    for name, (x, y, z) in mne.channels.make_standard_montage("spherical_1005").get_positions()["ch_pos"].items():
+    for name, (x, y, z) in montage.get_positions()["ch_pos"].items():
         azimuth = np.arctan2(y, x)
-        found[name] = np.arctan2(np.hypot(x, y), z) * np.array([np.cos(azimuth), np.sin(azimuth)])
+        from_vertex = np.arctan2(np.hypot(x, y), z)
+        found[name] = from_vertex * np.array([np.cos(azimuth), np.sin(azimuth)])
     return found
 
 
 def known_positions(channels: Sequence[str]) -> tuple[list[int], np.ndarray]:
-    """The indices of the channels whose places are known, and those places."""
+    """The indices of the channels whose standard names have a position, and those positions as (known, 2)."""
     known = [index for index, name in enumerate(channels) if name in positions()]
     return known, np.reshape([positions()[channels[index]] for index in known], (-1, 2))
 
 
 def distances_to(sites: Sequence[str], channels: Sequence[str]) -> np.ndarray:
-    """From each channel to the nearest of `sites`; infinite where its place is unknown."""
-    (known, at), distances = known_positions(channels), np.full(len(channels), np.inf)
-    distances[known] = np.linalg.norm(at[:, None] - known_positions(sites)[1], axis=-1).min(1)
+    """From each channel to the nearest of `sites`, in radians; infinite where its position is unknown."""
+    known, channel_positions = known_positions(channels)
+    _, site_positions = known_positions(sites)
+    distances = np.full(len(channels), np.inf)
+    distances[known] = np.linalg.norm(channel_positions[:, None] - site_positions, axis=-1).min(1)
     return distances
 
 
 def interpolation(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """(targets, sources) weights that carry a scalp field from one set of places to another."""
+    """(targets, sources) weights that interpolate a scalp field from one set of positions to another."""
     return RBFInterpolator(sources, np.eye(len(sources)), kernel="linear", smoothing=1e-9)(targets)

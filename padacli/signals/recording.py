@@ -8,14 +8,18 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from padacli.settings.preprocess import PreprocessSettings
+from padacli.signals.channels import mark_lettered_cap
 
 Classes = dict[str, tuple[str, ...]]  # class name → its markers, in the order of the stored labels
 
-_BREAK = re.compile(r"(comment/)?((bad|edge) )?boundary|new segment.*|32766", re.I)  # 32766 is GDF's
+# After MNE's and EEGLAB's word come BrainVision's two, GDF's code and ERPLAB's.
+_BREAK = re.compile(r"(comment/)?((bad|edge) )?boundary|new segment.*|dc correction.*|32766|-99(\.0)?", re.I)
 _BAD = re.compile(r"(comment/)?bad(?![a-z])", re.I)  # BrainVision files every other note under Comment
 
 
 class Marker(NamedTuple):
+    """An event. Its sample counts from the first of the recording, and may lie outside it."""
+
     sample: int
     name: str
 
@@ -50,7 +54,13 @@ class Recording:
     task_seconds: float | None = None  # how long a public set says that each trial lasts
     first_sample: int = 0  # counted from the start of acquisition, as MNE's events files count
 
+    def __post_init__(self) -> None:
+        marked = dict(zip(self.names, mark_lettered_cap(self.names), strict=True))
+        self.names = [marked[name] for name in self.names]
+        self.bad_channels = [marked.get(name, name) for name in self.bad_channels]
+
     def annotate(self, sample: int, seconds: float, name: str) -> None:
+        """File an annotation as a break, a bad span or a marker, by its name."""
         if _BREAK.fullmatch(name):
             self.breaks.append(sample)
         elif _BAD.match(name):
@@ -63,8 +73,11 @@ class Source(Protocol):
     """Something that yields recordings of one subject: a file, or a subject of a public set."""
 
     @property
-    def origin(self) -> Origin: ...
+    def origin(self) -> Origin:
+        """Whose it is."""
 
-    def open(self, settings: PreprocessSettings) -> list[tuple[Origin, Recording]]: ...
+    def open(self, settings: PreprocessSettings) -> list[tuple[Origin, Recording]]:
+        """Its recordings, in the order in which they were made."""
 
-    def digest(self) -> str: ...
+    def digest(self) -> str:
+        """Changes whenever its content does."""

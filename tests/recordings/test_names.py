@@ -5,7 +5,8 @@ import pytest
 from padacli.names import matching, natural_key
 from padacli.recordings.identity import recognise
 from padacli.recordings.markers import marker_key
-from padacli.signals.channels import channel_roles, standard_name
+from padacli.signals.channels import channel_key, channel_roles, mark_lettered_cap, mirrored, standard_name
+from padacli.signals.positions import known_positions, positions
 
 
 @pytest.mark.parametrize(
@@ -42,14 +43,51 @@ def test_channel_names_and_roles():
         ["Trigger", "STI 014", "Status"], "trigger"
     )
     roles |= dict.fromkeys(["EKG", "EMG", "M1", "m2", "CB1", "EEG A1-REF", "LEFT_EAR", "Label"], "other")
-    roles |= dict.fromkeys(["Cz", "EEG 001", "17"], "scalp")
+    roles |= dict.fromkeys(["Cz", "EEG 001", "Fp1-F7", "C3'"], "scalp")
     assert channel_roles(list(roles), ["eeg"] * len(roles)) == list(roles.values())
     assert channel_roles(["A1", "A2", "A3"], ["eeg"] * 3) == ["scalp"] * 3
+
+
+@pytest.mark.parametrize(
+    ("electrodes", "others"),
+    [
+        ("C3 Cz C4", "Force Button1 Button2 X1 Ch4"),
+        ("AF3 F7", "CQ_AF3 CQ_F7 RAW_CQ INTERPOLATED EEG.Counter"),
+        ("E1 E2 E3 Cz", "Joystick"),
+        ("Ch1 Ch2 Ch3", "Grip"),
+        ("1L 1R 2LA 0Z", "Speed"),
+        ("front middle back 4", "ECG"),
+    ],
+)
+def test_an_unknown_name_is_scalp_only_among_its_like(electrodes, others):
+    names = electrodes.split() + others.split()
+    roles = channel_roles(names, ["eeg"] * len(names))
+    assert [name for name, role in zip(names, roles, strict=True) if role == "scalp"] == electrodes.split()
+
+
+def test_biosemis_lettered_caps_have_no_10_20_sites():
+    names = mark_lettered_cap([f"{bank}{number}" for bank in "ABCDEFGH" for number in range(1, 33)])
+    assert channel_roles(names, ["eeg"] * 256) == ["scalp"] * 256
+    assert known_positions([standard_name(name) for name in names])[0] == []
+    assert not any(map(mirrored, names))
+    assert channel_key(names[66]) == channel_key("c3")
+    assert mark_lettered_cap(["A1", "A2", "C3", "C4", "F10"]) == ["A1", "A2", "C3", "C4", "F10"]
+
+
+def test_every_site_is_parsed_and_mirrors_its_position():
+    sites = {name: at for name, at in positions().items() if name not in ("NAS", "LPA", "RPA")}
+    assert len(sites) > 300
+    for name, (x, y) in sites.items():
+        assert standard_name(name.upper()) == name
+        assert sites[mirrored(name)] == pytest.approx([-x, y], abs=1e-3)
 
 
 def test_markers_that_are_the_same_to_a_user():
     assert {marker_key(name) for name in ("S  1", "Stimulus/S  1", "1", "01", "1.0", " s1 ")} == {"1"}
     assert len({marker_key(name) for name in ("1", "10", "Response/R  1", "T1", "1.5")}) == 5
+    assert {marker_key(name) for name in ("left", "Left.", '"left"', "left ;")} == {"left"}
+    assert marker_key("OVTK_GDF_Left") == "769"
+    assert marker_key("OVTK_StimulationId_Label_0A") == "33034"
 
 
 def test_order_and_matching():
