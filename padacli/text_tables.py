@@ -42,16 +42,15 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], expected: str
     """The rows under the first line whose column keys satisfy `is_header`, split at commas, semicolons or tabs."""
     limits.check_limit(path, path.stat().st_size, limits.TABLE_BYTES, "bytes")
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        # A byte that is not UTF-8 stays visible, and keeps two names apart that differ only in it.
+        text = path.read_text(encoding="utf-8-sig", errors="backslashreplace")
         if "\0" in text:
-            raise UnicodeError
+            raise PadaError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'")
         for delimiter in "\t;,":
             lines = _lines(text, delimiter)
             for _, titles in islice(lines, _ROWS_ABOVE_HEADER):
                 if is_header([column_key(title) for title in titles]):
                     return _rows(path, titles, lines)
-    except UnicodeError:
-        raise PadaError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from None
     except csv.Error as error:
         raise PadaError(f"{path}: not a readable table ({error})") from None
     raise PadaError(f"{path}: found no header row with {expected}, separated by commas, semicolons or tabs")

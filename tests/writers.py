@@ -7,8 +7,14 @@ import numpy as np
 from scipy.io import savemat
 
 
-def write_cnt(path, signals, names, sfreq, cues, bits, patient=b"", counted=None, step=0.05):
-    """Neuroscan. `counted` is the sample count that the header claims; `step` is microvolts per unit."""
+def write_cnt(path, signals, names, sfreq, cues, bits, patient=b"", counted=None, step=0.05, **oddities):
+    """Neuroscan. `counted` is the sample count that the header claims; `step` is microvolts per unit.
+
+    `filler` is bytes before the event table, `block` the samples of a channel that lie together, and `flags` further
+    events as (seconds, byte).
+    """
+    filler = oddities.get("filler", b"")
+    block = oddities.get("block", 1)
     n_channels, n_samples = signals.shape
     start, frame = 900 + 75 * n_channels, n_channels * bits // 8
     header = bytearray(start)
@@ -18,23 +24,28 @@ def write_cnt(path, signals, names, sfreq, cues, bits, patient=b"", counted=None
     struct.pack_into("<H", header, 370, n_channels)
     struct.pack_into("<H", header, 376, sfreq)
     struct.pack_into("<i", header, 864, n_samples if counted is None else counted)
-    struct.pack_into("<I", header, 886, start + frame * n_samples)
-    struct.pack_into("<i", header, 894, 1)
+    struct.pack_into("<I", header, 886, start + frame * n_samples + len(filler))
+    struct.pack_into("<i", header, 894, 1 if block == 1 else block * bits // 8)
     for index, name in enumerate(names):
         at = 900 + 75 * index
         header[at : at + len(name)] = name.encode()
         struct.pack_into("<f", header, at + 59, 204.8)
         struct.pack_into("<f", header, at + 71, step)
     # An event's offset points just past the frame of its sample.
+    entries = [(onset, int(code), 0) for onset, code in cues] + [
+        (at, 0, flag) for at, flag in oddities.get("flags", [])
+    ]
     events = b"".join(
-        struct.pack("<HBBI11x", int(code), 0, 0, start + frame * (round(onset * sfreq) + 1)) for onset, code in cues
+        struct.pack("<HBBI11x", code, 0, flag, start + frame * (round(onset * sfreq) + 1))
+        for onset, code, flag in sorted(entries)
     )
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     with Path(path).open("wb") as file:
         file.write(header)
         for first in range(0, n_samples, 50_000):
-            file.write(np.rint(signals[:, first : first + 50_000].T / step).astype(f"<i{bits // 8}").tobytes())
-        file.write(struct.pack("<BII", 2, len(events), 0) + events)
+            blocks = signals[:, first : first + 50_000].reshape(n_channels, -1, block).transpose(1, 0, 2)
+            file.write(np.rint(blocks / step).astype(f"<i{bits // 8}").tobytes())
+        file.write(filler + struct.pack("<BII", 2, len(events), 0) + events)
 
 
 def write_gdf(path, signals, names, sfreq, cues):
@@ -56,29 +67,53 @@ def write_gdf(path, signals, names, sfreq, cues):
     Path(path).write_bytes(header + np.rint(signals.T * 20).astype("<i2").tobytes() + events)
 
 
-def write_xdf(path, signals, names, sfreq, cues, clock=1000.0, drift=1.0002, lost=()):
+def write_plain_edf(path, names, digits, sfreq, bits, physical=None):
+    """EDF or BDF without annotations. A step of `digits` is a microvolt, unless `physical` gives the range."""
+    count = len(names)
+    digital = (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
+    fields = [(80, ["X", "X"]), (8, ["01.01.20", "00.00.00", 256 * (count + 1)]), (44, [""])]
+    fields += [(8, [digits.shape[1] // sfreq, 1]), (4, [count]), (16, names), (80, [""] * count)]
+    fields += [(8, [value] * count) for value in ("uV", *(physical or digital), *digital)]
+    fields += [(80, [""] * count), (8, [sfreq] * count), (32, [""] * count)]
+    header = "".join(str(value).ljust(width) for width, values in fields for value in values).encode()
+    records = np.rint(digits).astype("<i4").reshape(count, -1, sfreq).transpose(1, 0, 2).copy()
+    body = records.view("u1").reshape(-1, 4)[:, : bits // 8].tobytes()
+    Path(path).write_bytes((b"\xffBIOSEMI" if bits == 24 else b"0       ") + header + body)
+
+
+def write_streams(path, *streams):
+    """XDF. Each stream is (name, type, stated rate, channel names, time stamps, rows of numbers or of strings)."""
+
     def chunk(tag, body):
         return struct.pack("<BIH", 4, len(body) + 2, tag) + body
 
-    def stream(number, kind, count, rate, form, description, samples):
+    content = b"XDF:" + chunk(1, b"<info><version>1.0</version></info>")
+    for number, (name, kind, rate, names, stamps, rows) in enumerate(streams, 1):
+        if isinstance(rows, list):
+            form = "string"
+            values = [b"".join(bytes([1, len(text)]) + text.encode() for text in row) for row in rows]
+        else:
+            form = rows.dtype.name
+            values = [row.tobytes() for row in rows]
+        labels = "".join(f"<channel><label>{label}</label></channel>" for label in names)
         about = (
-            f"<info><name>{kind}</name><type>{kind}</type><channel_count>{count}</channel_count>"
-            f"<nominal_srate>{rate}</nominal_srate><channel_format>{form}</channel_format><desc>{description}</desc></info>"
+            f"<info><name>{name}</name><type>{kind}</type><channel_count>{len(names)}</channel_count>"
+            f"<nominal_srate>{rate}</nominal_srate><channel_format>{form}</channel_format>"
+            f"<desc><channels>{labels}</channels></desc></info>"
         )
-        body = b"".join(struct.pack("<Bd", 8, clock + time * drift) + values for time, values in samples)
+        samples = [struct.pack("<Bd", 8, 1000 + stamp) + row for stamp, row in zip(stamps, values, strict=True)]
         identity = struct.pack("<I", number)
-        return chunk(2, identity + about.encode()) + chunk(3, identity + struct.pack("<BI", 4, len(samples)) + body)
-
-    labels = "<channels>" + "".join(f"<channel><label>{name}</label></channel>" for name in names) + "</channels>"
-    eeg = [(index / sfreq, frame.astype("<f4").tobytes()) for index, frame in enumerate(signals.T) if index not in lost]
-    markers = [(onset, struct.pack("<BB", 1, len(name)) + name.encode()) for onset, name in cues]
+        content += chunk(2, identity + about.encode())
+        content += chunk(3, identity + struct.pack("<BI", 4, len(samples)) + b"".join(samples))
     Path(path).parent.mkdir(parents=True, exist_ok=True)
-    Path(path).write_bytes(
-        b"XDF:"
-        + chunk(1, b"<info><version>1.0</version></info>")
-        + stream(1, "EEG", len(names), sfreq, "float32", labels, eeg)
-        + stream(2, "Markers", 1, 0, "string", "", markers)
-    )
+    Path(path).write_bytes(content)
+
+
+def write_xdf(path, signals, names, sfreq, cues, drift=1.0002, lost=()):
+    kept = np.delete(np.arange(signals.shape[1]), list(lost))
+    eeg = ("EEG", "EEG", sfreq, names, kept / sfreq * drift, signals.T[kept].astype("<f4"))
+    markers = ("Markers", "Markers", 0, ["marker"], [at * drift for at, _ in cues], [[name] for _, name in cues])
+    write_streams(path, eeg, markers)
 
 
 def write_bnci_mat(path, runs):

@@ -86,7 +86,7 @@ def _entry(found: "Header | Unreadable", differs: list[str]) -> dict[str, Any]:
 
 
 def _print_classes(raw: str, headers: "list[Header]", settings: "PreprocessSettings") -> None:
-    from padacli.recordings.markers import events_option
+    from padacli.recordings.markers import Tasks, events_option
     from padacli.recordings.survey import recognise_labelling
 
     try:
@@ -94,7 +94,7 @@ def _print_classes(raw: str, headers: "list[Header]", settings: "PreprocessSetti
     except PadaError as ambiguous:
         print(ambiguous)
         return
-    tasks = {}
+    tasks: Tasks = {}
     for header in headers:
         tasks |= labelling.tasks(header.origin, header.classes)
     for name, classes in tasks.items():

@@ -2,43 +2,51 @@
 
 from pathlib import Path
 
-from padacli.recordings.from_mne import from_raw
-from padacli.recordings.side_events import find_events_file
+from padacli.signals.channels import channel_key
 from padacli.signals.recording import Recording
+from padacli.text_tables import read_table
+
+_TYPES = {"trig": "stim", "veog": "eog", "heog": "eog"}  # where MNE's word is not BIDS's in lower case
 
 
 def is_in_bids_tree(path: Path) -> bool:
     """Whether the file is named and placed as BIDS asks, below a dataset's description."""
     named = path.name.startswith("sub-") and path.stem.endswith("_eeg") and path.parent.name == "eeg"
     roots = path.absolute().parents[2:4]
-    readable = path.suffix in (".edf", ".bdf", ".vhdr", ".set")
-    return named and readable and any((root / "dataset_description.json").is_file() for root in roots)
+    return named and any((root / "dataset_description.json").is_file() for root in roots)
+
+
+def sidecar(path: Path, kind: str) -> Path | None:
+    """The nearest table of 'events' or 'channels' that applies. BIDS lets one higher up serve many recordings."""
+    if not is_in_bids_tree(path):
+        return None
+    entities = set(path.stem.split("_"))
+    for folder in path.absolute().parents:
+        tables = [file for file in folder.glob(f"*{kind}.tsv") if set(file.stem.split("_")[:-1]) <= entities]
+        if tables:
+            return max(tables, key=lambda file: len(file.name))
+        if (folder / "dataset_description.json").is_file():
+            break
+    return None
+
+
+def describe_channels(recording: Recording, path: Path) -> None:
+    """Take the channels' types, and which are bad, from the tree. mne-bids would read the whole recording again."""
+    table = sidecar(path, "channels")
+    if table is None:
+        return
+    rows = read_table(table, lambda keys: "name" in keys, "name")
+    described = {channel_key(row.cells["name"]): row.cells for row in rows}
+    for index, name in enumerate(recording.names):
+        cells = described.get(channel_key(name), {})
+        kind = cells.get("type", "").lower()
+        if kind not in ("", "n/a"):
+            recording.types[index] = _TYPES.get(kind, kind)
+        if cells.get("status", "").lower() == "bad":
+            recording.bad_channels.append(name)
 
 
 def inherited_events(path: Path) -> list[Path]:
-    """The events files that apply, nearest first. BIDS lets one higher up serve many recordings."""
-    if not is_in_bids_tree(path):
-        return []
-    found = []
-    entities = set(path.stem.split("_"))
-    for folder in path.absolute().parents:
-        for file in sorted(folder.glob("*_events.tsv")):
-            if set(file.stem.split("_")[:-1]) <= entities:
-                found.append(file)
-        if (folder / "dataset_description.json").is_file():
-            break
-    return found
-
-
-def describe_from_bids(recording: Recording, path: Path) -> None:
-    """Only the sidecars come from mne-bids, which drops a file's own bad spans and renames events file by file."""
-    import mne_bids
-
-    raw = mne_bids.read_raw_bids(mne_bids.get_bids_path_from_fname(path.absolute(), check=False))
-    types = dict(zip(raw.ch_names, raw.get_channel_types(), strict=True))
-    recording.types = [types.get(name, own) for name, own in zip(recording.names, recording.types, strict=True)]
-    recording.bad_channels = list(raw.info["bads"])
-    if inherited_events(path) and not find_events_file(path):
-        inherited = from_raw(raw, use_triggers=False)
-        recording.markers = inherited.markers or recording.markers
-        recording.bad_spans += inherited.bad_spans
+    """The events file that applies, if any."""
+    table = sidecar(path, "events")
+    return [table] if table else []

@@ -11,8 +11,9 @@ import mne
 
 from padacli import limits
 from padacli.errors import PadaError, first_line
-from padacli.recordings.bids import describe_from_bids, is_in_bids_tree
+from padacli.recordings.bids import describe_channels, sidecar
 from padacli.recordings.file_sets import files_of, with_lower_case_suffixes
+from padacli.recordings.marker_channels import mark_chosen_channels, take_marker_channels
 from padacli.recordings.reader import Reader
 from padacli.recordings.readers import all_readers, known_suffixes, reader_for
 from padacli.recordings.side_events import find_events_file, take_events_file
@@ -59,12 +60,14 @@ def reading(label: object) -> Iterator[None]:
 
 def _read(reader: Reader, path: Path, settings: ReadingSettings) -> Recording:
     recording = reader.read(path, settings)
+    mark_chosen_channels(recording, settings)
     if recording.trial_span is not None:  # onsets in an events file mean nothing to trials that are already cut
         return recording
-    if is_in_bids_tree(path):
-        describe_from_bids(recording, path)
-    events_file = find_events_file(path)
+    describe_channels(recording, path)
+    events_file = find_events_file(path) or sidecar(path, "events")
     if events_file:  # someone wrote it to correct or supply the file's own
         take_events_file(events_file, recording)
+    else:
+        take_marker_channels(path, recording, settings)
     reader.finish(recording, path)
     return recording

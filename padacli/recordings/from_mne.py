@@ -6,52 +6,51 @@ from typing import Any
 import numpy as np
 
 from padacli.recordings.cut_trials import from_trials
-from padacli.signals.channels import channel_roles
-from padacli.signals.recording import Marker, Recording
+from padacli.recordings.marker_channels import take_marker_channels
+from padacli.settings.reading import ReadingSettings
+from padacli.signals.recording import Recording
 
-_BLOCK = 2**18
+
+def from_raw(raw: Any) -> Recording:
+    """An `mne.io.Raw`, with the markers of its annotations and its trigger channels."""
+    recording = annotated(raw)
+    take_marker_channels("the recording", recording, ReadingSettings())
+    return recording
 
 
-def from_raw(raw: Any, use_triggers: bool = True, trigger_mask: int = -1) -> Recording:
-    sfreq, n_samples = float(raw.info["sfreq"]), int(raw.n_times)
+def annotated(raw: Any) -> Recording:
+    """An `mne.io.Raw` with its annotations. Readers leave its trigger channels to `read_recording`."""
+    recording = signals_of(raw)
+    add_annotations(recording, raw.annotations, raw.first_time)
+    return recording
+
+
+def signals_of(raw: Any) -> Recording:
+    """An `mne.io.Raw` without any marker. MNE omits annotations that lie outside the samples, and we count those."""
 
     def read(channels: Sequence[int], start: int, stop: int) -> np.ndarray:
         return raw.get_data(picks=list(channels), start=start, stop=stop, verbose="error")
 
-    recording = Recording(
+    return Recording(
         list(raw.ch_names),
         raw.get_channel_types(),
-        sfreq,
-        n_samples,
+        float(raw.info["sfreq"]),
+        int(raw.n_times),
         [],
         read,
         bad_channels=list(raw.info["bads"]),
         first_sample=int(raw.first_samp),
     )
-    notes = raw.annotations
-    for onset, duration, name in zip(notes.onset, notes.duration, map(str, notes.description), strict=True):
-        recording.annotate(round((onset - raw.first_time) * sfreq), duration, name)
-    for channel, role in enumerate(channel_roles(recording.names, recording.types)):
-        if role == "trigger" and use_triggers:
-            blocks = [read([channel], at, min(at + _BLOCK, n_samples))[0] for at in range(0, n_samples, _BLOCK)]
-            recording.markers += trigger_markers(np.concatenate(blocks), trigger_mask)
-    return recording
 
 
-def trigger_markers(levels: np.ndarray, mask: int = -1) -> list[Marker]:
-    """A marker wherever the channel steps to a code other than its resting one."""
-    levels = np.nan_to_num(levels)
-    if np.abs(levels).max() < 0.1:  # typed as EEG, so its codes were taken for microvolts
-        levels = levels * 1e6
-    codes = levels.round().astype(np.int64) & mask
-    rest = 0 if (codes == 0).any() else codes.min()
-    steps = np.flatnonzero((np.diff(codes, prepend=rest) != 0) & (codes != rest))
-    if len(steps) > max(1000, len(codes) // 10):  # an analogue signal under a trigger's name
-        return []
-    return [Marker(int(sample), str(codes[sample])) for sample in steps]
+def add_annotations(recording: Recording, annotations: Any, first_time: float = 0.0) -> None:
+    """From `mne.Annotations`, on whose clock the first sample lies at `first_time` seconds."""
+    for onset, duration, name in zip(annotations.onset, annotations.duration, annotations.description, strict=True):
+        recording.annotate(round((onset - first_time) * recording.sfreq), float(np.nan_to_num(duration)), str(name))
 
 
 def from_epochs(epochs: Any) -> Recording:
+    """An `mne.Epochs`, with a marker at each trial's time zero."""
     names = {code: name for name, code in epochs.event_id.items()}
     recording = from_trials(
         epochs.get_data(copy=False),
@@ -60,5 +59,6 @@ def from_epochs(epochs: Any) -> Recording:
         list(epochs.ch_names),
         float(epochs.tmin),
     )
-    recording.types, recording.bad_channels = epochs.get_channel_types(), list(epochs.info["bads"])
+    recording.types = epochs.get_channel_types()
+    recording.bad_channels = list(epochs.info["bads"])
     return recording

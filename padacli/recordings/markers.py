@@ -38,6 +38,11 @@ def marker_key(name: str) -> str:
     return _OPENVIBE_CODES.get(key, key)
 
 
+def names_a_movement(name: str) -> bool:
+    """Whether a marker is a word such as 'left', 'right_hand' or 'feet'."""
+    return bool(_MOVEMENT.fullmatch(marker_key(name)))
+
+
 def count_markers(recording: Recording) -> Counter[str]:
     """By name. A marker that stands both in the annotations and in a trigger channel counts once."""
     distinct: dict[tuple[int, str], str] = {}
@@ -91,7 +96,7 @@ def recognise_classes(counts: Counter[str], already_cut: bool) -> Classes | None
     coded: Classes = {name: (names[code],) for name, code in CUES.items() if code in names}
     if UNKNOWN_CUE in names or len(coded) >= 2:
         return coded or None
-    chosen = [name for key, name in names.items() if already_cut or _MOVEMENT.fullmatch(key)]
+    chosen = [name for name in names.values() if already_cut or names_a_movement(name)]
     if len(chosen) < 2 or _are_nested(chosen):
         return None
     short: Classes = {name.rpartition("/")[2]: (name,) for name in chosen}

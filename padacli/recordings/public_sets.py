@@ -11,7 +11,7 @@ import mne
 from padacli.errors import UsageError, unknown
 from padacli.recordings import physionet
 from padacli.recordings.formats import reading
-from padacli.recordings.from_mne import from_raw
+from padacli.recordings.from_mne import annotated
 from padacli.settings.preprocess import PreprocessSettings
 from padacli.signals.recording import Marker, Origin, Recording, Source
 
@@ -35,7 +35,7 @@ class PublicSource:
         for session, runs in enumerate(sessions.values(), 1):
             for index, raw in enumerate(runs.values()):
                 # MOABB puts its annotations on the cue; its trigger channel can mark the start of the trial.
-                recording, run, task = from_raw(raw, use_triggers=False), index + 1, None
+                recording, run, task = annotated(raw), index + 1, None
                 if self.name == "PhysionetMI":  # as from the study's own files
                     run = (dataset.hand_runs + dataset.feet_runs)[index]
                     task = physionet.task_of_run(run)

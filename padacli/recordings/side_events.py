@@ -1,20 +1,32 @@
 """Events kept in a file beside the recording."""
 
 import re
+from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 import mne
 
 from padacli.errors import PadaError
-from padacli.signals.recording import Marker, Recording
-from padacli.text_tables import read_table
+from padacli.recordings.markers import names_a_movement
+from padacli.signals.recording import Marker, Recording, is_marker
+from padacli.text_tables import Row, read_table
 
 _ENDINGS = ("-eve.fif", "_eve.fif", "_events.tsv", "-events.tsv")
 _UPPER_CASE_ENDINGS = tuple(ending[:-4] + ending[-4:].upper() for ending in _ENDINGS)
-_NAME_COLUMNS = ("trial_type", "value")
+_NAME_COLUMNS = {"trial_type", "value"}
+_UNNAMED = "(no name)"
+
+
+class _Event(NamedTuple):
+    onset: float | None  # seconds
+    duration: float
+    trial_type: str
+    value: str
 
 
 def find_events_file(path: Path) -> Path | None:
+    """NAME-eve.fif or NAME_events.tsv, where the recording is NAME, NAME_raw or NAME_eeg."""
     stem = path.name.removesuffix(".gz").rpartition(".")[0]
     stems = dict.fromkeys([stem, re.sub(r"[-_](raw|eeg)$", "", stem, flags=re.I)])
     candidates = [path.with_name(stem + ending) for stem in stems for ending in (*_ENDINGS, *_UPPER_CASE_ENDINGS)]
@@ -23,20 +35,60 @@ def find_events_file(path: Path) -> Path | None:
 
 def take_events_file(path: Path, recording: Recording) -> None:
     """Its markers replace the recording's own; its breaks and bad spans are added."""
-    if path.suffix == ".fif":  # counts from the start of acquisition, not of the file
-        events = mne.read_events(path)
-        recording.markers = [Marker(int(at) - recording.first_sample, str(code)) for at, _, code in events]
-        return
     recording.markers = []
-    expected = "onset, and trial_type or value"
-    for row in read_table(path, lambda keys: "onset" in keys and bool(set(keys) & set(_NAME_COLUMNS)), expected):
-        names = [name for key in _NAME_COLUMNS if _is_given(name := row.cells.get(key, ""))]
-        if names and row.cells["onset"].lower() != "n/a":
-            if abs(onset := row.number("onset")) > 1e7:
-                raise PadaError(f"{row.where}: onset must be seconds from the start of the recording, not {onset:g}")
-            seconds = min(row.number("duration"), 1e7) if _is_given(row.cells.get("duration", "")) else 0
-            recording.annotate(round(onset * recording.sfreq), seconds, names[0])
+    if path.suffix == ".fif":  # counts from the start of acquisition, not of the file
+        for sample, _, code in mne.read_events(path):
+            recording.markers.append(Marker(int(sample) - recording.first_sample, str(code)))
+        return
+    rows = read_table(path, _is_header, "onset, and trial_type or value")
+    events = [_event(row) for row in rows]
+    names = _names(events)
+    for event in events:
+        name, *aliases = names[event.trial_type, event.value]
+        sample = recording.nowhere() if event.onset is None else round(event.onset * recording.sfreq)
+        recording.annotate(sample, event.duration, name)
+        if aliases:
+            recording.aliases[Marker(sample, name)] = tuple(aliases)
 
 
-def _is_given(cell: str) -> bool:
-    return cell.lower() not in ("", "n/a", "nan")
+def _is_header(keys: list[str]) -> bool:
+    return "onset" in keys and bool(_NAME_COLUMNS & set(keys))
+
+
+def _event(row: Row) -> _Event:
+    def given(column: str) -> str:
+        cell = row.cells.get(column, "")
+        return "" if cell.lower() in ("n/a", "nan") else cell
+
+    is_named = given("trial_type") or given("value")
+    onset = row.number("onset") if is_named and row.cells["onset"].lower() != "n/a" else None
+    if onset is not None and abs(onset) > 1e7:
+        raise PadaError(f"{row.where}: onset must be seconds from the start of the recording, not {onset:g}")
+    duration = min(row.number("duration"), 1e7) if is_named and given("duration") else 0
+    return _Event(onset, duration, given("trial_type"), given("value"))
+
+
+def _names(events: list[_Event]) -> dict[tuple[str, str], list[str]]:
+    """For each trial_type and value, the marker's name and then its aliases. Either column may hold the class.
+
+    A value that two types share, such as a stimulus 1 and a response 1, names neither of them by itself.
+    """
+    values = defaultdict(list)
+    types = defaultdict(set)
+    for event in events:
+        values[event.trial_type].append(event.value)
+        types[event.value].add(event.trial_type)
+    has_kinds = {trial_type: 1 < len(set(own)) <= len(own) / 2 for trial_type, own in values.items()}
+    names = {}
+    for _, _, trial_type, value in events:
+        if not (trial_type and value and is_marker(trial_type)):
+            names[trial_type, value] = [trial_type or value or _UNNAMED]
+            continue
+        spellings = [f"{trial_type} {value}"]
+        if len(types[value]) == 1:
+            spellings = [f"{trial_type}/{value}", value, *spellings]
+        if has_kinds[trial_type] and not names_a_movement(trial_type):
+            names[trial_type, value] = [*spellings, trial_type]
+        else:
+            names[trial_type, value] = [trial_type, *spellings]
+    return names

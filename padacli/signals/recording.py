@@ -1,6 +1,7 @@
 """One recording in the form that every reader gives."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
@@ -12,8 +13,8 @@ from padacli.signals.channels import mark_lettered_cap
 
 Classes = dict[str, tuple[str, ...]]  # class name → its markers, in the order of the stored labels
 
-# After MNE's and EEGLAB's word come BrainVision's two, GDF's code and ERPLAB's.
-_BREAK = re.compile(r"(comment/)?((bad|edge) )?boundary|new segment.*|dc correction.*|32766|-99(\.0)?", re.I)
+# After MNE's and EEGLAB's word come BrainVision's two and GDF's code.
+_BREAK = re.compile(r"(comment/)?((bad|edge) )?boundary|new segment.*|dc correction.*|32766", re.I)
 _BAD = re.compile(r"(comment/)?bad(?![a-z])", re.I)  # BrainVision files every other note under Comment
 
 
@@ -53,6 +54,10 @@ class Recording:
     notes: list[str] = field(default_factory=list)  # choices made in reading, stored with the dataset
     task_seconds: float | None = None  # how long a public set says that each trial lasts
     first_sample: int = 0  # counted from the start of acquisition, as MNE's events files count
+    marker_streams: dict[str, list[Marker]] = field(default_factory=dict)  # to choose from, as trigger channels are
+    aliases: dict[Marker, tuple[str, ...]] = field(default_factory=dict)  # other names that select a marker
+    non_cues: Counter[str] = field(default_factory=Counter)  # markers in cut trials, away from their time zero
+    unplaced: int = 0  # markers without a sample
 
     def __post_init__(self) -> None:
         marked = dict(zip(self.names, mark_lettered_cap(self.names), strict=True))
@@ -67,6 +72,16 @@ class Recording:
             self.bad_spans.append((sample, sample + max(1, round(seconds * self.sfreq))))
         else:
             self.markers.append(Marker(sample, name))
+
+    def nowhere(self) -> int:
+        """A sample far outside the recording, for a marker that fell in a pause or has no time and must still count."""
+        self.unplaced += 1
+        return self.n_samples + self.unplaced * 2**31
+
+
+def is_marker(name: str) -> bool:
+    """Whether an annotation of this name is an event, and not a break or a bad span."""
+    return not (_BREAK.fullmatch(name) or _BAD.match(name))
 
 
 class Source(Protocol):

@@ -123,12 +123,12 @@ def test_an_absent_reader_gives_its_install_line(pada, monkeypatch):
     assert "pip install pyxdf" in pada("inspect", "a.xdf", status=1).err
 
 
-def test_an_edf_with_pauses_is_refused(pada):
+def test_an_edf_whose_records_are_out_of_order_is_refused(pada):
     simulated_edf("a.edf")
     content = Path("a.edf").read_bytes().replace(b"EDF+C", b"EDF+D")
     Path("a.edf").write_bytes(content)
     pada("inspect", "a.edf")
-    Path("a.edf").write_bytes(content.replace(b"+51\x14\x14", b"+99\x14\x14"))
+    Path("a.edf").write_bytes(content.replace(b"+21\x14\x14", b"+99\x14\x14"))
     assert "pauses" in pada("inspect", "a.edf", status=1).err
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import mne
 
-from padacli.recordings.from_mne import from_raw
+from padacli.recordings.from_mne import annotated
 from padacli.recordings.reader import Reader, first_bytes
 from padacli.settings.reading import ReadingSettings
 from padacli.signals.recording import Recording
@@ -16,7 +16,7 @@ def is_ant(path: Path) -> bool:
 
 
 def _read(path: Path, settings: ReadingSettings) -> Recording:
-    return from_raw(mne.io.read_raw_ant(path))
+    return annotated(mne.io.read_raw_ant(path))
 
 
 READER = Reader(

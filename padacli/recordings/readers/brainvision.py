@@ -6,31 +6,42 @@ from pathlib import Path
 
 import mne
 
-from padacli.recordings.from_mne import from_raw
+from padacli.recordings.from_mne import add_annotations, signals_of
 from padacli.recordings.reader import Reader, first_bytes
 from padacli.settings.reading import ReadingSettings
 from padacli.signals.recording import Recording
 
 
 def _read(path: Path, settings: ReadingSettings) -> Recording:
-    # MNE would carry on without the markers.
-    for part in _named_by_header(path):
-        renamed = path.with_suffix(part.suffix)
-        if not part.exists() and not renamed.exists():
+    parts = _parts(path)
+    for part in parts.values():
+        if not part.exists():
             raise FileNotFoundError(part.name)
-    return from_raw(mne.io.read_raw_brainvision(path))
+    # MNE opens the marker file in the system's encoding, and omits the markers beyond the end of the samples.
+    overrides: dict[str, object] = {"marker_fname": False}
+    if "Data" in parts:
+        overrides["data_fname"] = parts["Data"].absolute()
+    recording = signals_of(mne.io.read_raw_brainvision(path, overrides=overrides))
+    if "Marker" in parts:
+        add_annotations(recording, mne.read_annotations(parts["Marker"], recording.sfreq))
+    return recording
 
 
 def _companions(path: Path) -> list[Path]:
     namesakes = [path.with_suffix(suffix) for suffix in (".vmrk", ".eeg", ".dat")]
-    return namesakes + _named_by_header(path)
+    return namesakes + list(_parts(path).values())
 
 
-def _named_by_header(path: Path) -> list[Path]:
+def _parts(path: Path) -> dict[str, Path]:
+    """The 'Data' and 'Marker' files. Renaming leaves the old names in the header, where they may be another's."""
     if not path.is_file():
-        return []
-    names = re.findall(rb"(?m)^(?:Data|Marker)File=([^\0\r\n]{1,255})", first_bytes(path, 2**16))
-    return [path.parent / os.fsdecode(name.strip()) for name in names]
+        return {}
+    parts = {}
+    for kind, name in re.findall(rb"(?m)^(Data|Marker)File *=([^\0\r\n]{1,255})", first_bytes(path, 2**16)):
+        named = path.parent / os.fsdecode(name.strip())
+        namesake = path.with_suffix(named.suffix.lower())
+        parts[kind.decode()] = namesake if namesake.exists() else named
+    return parts
 
 
 READER = Reader(

@@ -1,70 +1,141 @@
-"""EDF and BDF, checked for the damage that MNE would read through."""
+"""EDF and BDF. MNE reads the EEG; annotations and trigger codes are taken as they are stored."""
 
+import re
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
-import edfio
-import mne
+import numpy as np
+from mne.io.edf.edf import RawBDF, RawEDF
 
-from padacli import limits
 from padacli.errors import PadaError
-from padacli.recordings.from_mne import from_raw
-from padacli.recordings.reader import Reader
+from padacli.recordings.edf_layout import Layout, read_layout
+from padacli.recordings.from_mne import signals_of
+from padacli.recordings.reader import Reader, first_bytes, suffix_of
 from padacli.settings.reading import ReadingSettings
+from padacli.signals.channels import channel_key, channel_roles
 from padacli.signals.recording import Recording
+
+# A time, perhaps a duration, and any number of texts.
+_ANNOTATION = re.compile(rb"([+-][0-9]{1,12}\.?[0-9]*)(?:\x15([0-9]{1,12}\.?[0-9]*))?\x14([^\0]*)")
+_BIOSEMI_CODE = 0xFFFF  # the bits above hold the amplifier's state
+_BIOSEMI_NEW_EPOCH = 1 << 16  # set when recording resumes
+
+
+def is_edf(path: Path) -> bool:
+    """By content, since EDF, BDF and GDF get each other's suffixes. A damaged file goes by its suffix."""
+    start = first_bytes(path, 8)
+    if suffix_of(path) == ".gdf":
+        return start in (b"0       ", b"\xffBIOSEMI")
+    return not start.startswith(b"GDF")
 
 
 def _read(path: Path, settings: ReadingSettings) -> Recording:
-    signals = [(name, length) for name, length in _checked_signals(path) if not name.endswith(b"annotations")]
-    lengths = {length for _, length in signals}
-    # Read in blocks, MNE misplaces in time every channel that is slower than the fastest.
-    preload = len(lengths) > 1
-    if _is_bdf(path):
-        # BioSemi keeps the amplifier's state in the top bits of its trigger channel.
-        return from_raw(mne.io.read_raw_bdf(path, preload=preload), trigger_mask=0xFFFF)
-    # MNE truncates a trigger channel of the full rate, and EDF's scaling leaves a code of 3 at 2.9999.
-    slow_trigger = any(name in (b"status", b"trigger") and length < max(lengths) for name, length in signals)
-    return from_raw(mne.io.read_raw_edf(path, preload=preload, stim_channel="auto" if slow_trigger else None))
+    layout = read_layout(path)
+    stored = [index for index, signal in enumerate(layout.signals) if not signal.holds_annotations]
+    lengths = {layout.signals[index].length for index in stored}
+    # MNE's functions insist on the suffix; its classes do not.
+    raw = (RawBDF if layout.width == 3 else RawEDF)(
+        path,
+        stim_channel=None,
+        encoding="latin1",  # under which no byte stops it; its reading of the annotations is not used
+        preload=len(lengths) > 1,  # read in blocks, it misplaces in time every channel slower than the fastest
+    )
+    recording = signals_of(raw)
+    recording.n_samples = layout.n_records * max(lengths)
+    if layout.ignored:
+        recording.notes.append("bytes after the last whole record were ignored")
+    _read_triggers_as_codes(recording, layout, stored, settings)
+    _annotate(recording, layout)
+    return recording
 
 
-def _checked_signals(path: Path) -> list[tuple[bytes, int]]:
-    """Each signal's name in lower case, and its samples per record."""
-    size = path.stat().st_size
-    with path.open("rb") as file:
-        header = file.read(256)
-        try:
-            start = _number(header[184:192])
-            records = _number(header[236:244])
-            count = _number(header[252:256])
-            limits.check_limit(path, count - 1, limits.CHANNELS, "channels")  # one may hold annotations
-            names = [file.read(16).strip(b"\0 ").lower() for _ in range(count)]
-            file.seek(256 + 216 * count)
-            lengths = [_number(file.read(8)) for _ in range(count)]
-            record_bytes = sum(lengths) * (3 if _is_bdf(path) else 2)
-            present, left_over = divmod(size - start, record_bytes)
-        except (ValueError, OSError, ZeroDivisionError):
-            raise PadaError(f"{path}: damaged, or not {path.suffix[1:].upper()}: its header cannot be read") from None
-    signals = list(zip(names, lengths, strict=True))
-    longest = max((length for name, length in signals if not name.endswith(b"annotations")), default=0)
-    limits.check_limit(path, present * longest * (count - 1 or 1), limits.VALUES, "values")
-    unfinished = records <= 0  # a recorder that is not stopped properly never writes the count
-    if present < max(records, 1) or (left_over and not unfinished):
-        raise PadaError(
-            f"{path}: damaged: its header promises {start + max(records, 1) * record_bytes:,} bytes but it has "
-            f"{size:,}; copy it again from the original, in binary mode"
-        )
-    # MNE joins the records end to end, which would move every event after a pause.
-    read = edfio.read_bdf if _is_bdf(path) else edfio.read_edf
-    if header[192:197] in (b"EDF+D", b"BDF+D") and not read(path).is_continuous:
-        raise PadaError(f"{path}: the recording has pauses (EDF+D); export each part as a file of its own")
-    return signals
+def _read_triggers_as_codes(recording: Recording, layout: Layout, stored: list[int], settings: ReadingSettings) -> None:
+    """MNE scales a trigger channel like a voltage, and resamples a slow one."""
+    chosen = {channel_key(name) for name in settings.marker_channel}
+    triggers = {}
+    for channel, role in enumerate(channel_roles(recording.names, recording.types)):
+        if role == "trigger" or channel_key(recording.names[channel]) in chosen:
+            triggers[channel] = stored[channel]
+    read_eeg = recording.read
+    n_samples = recording.n_samples
+
+    @cache
+    def codes(channel: int) -> np.ndarray:
+        own = _codes(layout, triggers[channel])
+        return own if len(own) == n_samples else own[np.arange(n_samples) * len(own) // n_samples]
+
+    def read(channels: Sequence[int], start: int, stop: int) -> np.ndarray:
+        if len(channels) == 1 and channels[0] in triggers:
+            return codes(channels[0])[None, start:stop]
+        return read_eeg(channels, start, stop)
+
+    recording.read = read
+    for index in triggers.values():
+        if _is_biosemi_status(layout, index):
+            resumed = np.flatnonzero(np.diff(_stored_or_physical(layout, index) & _BIOSEMI_NEW_EPOCH) > 0) + 1
+            per_sample = n_samples // (layout.n_records * layout.signals[index].length)
+            recording.breaks += (resumed * per_sample).tolist()
 
 
-def _number(field: bytes) -> int:
-    return int(field.strip(b"\0"))
+def _is_biosemi_status(layout: Layout, index: int) -> bool:
+    return layout.width == 3 and layout.signals[index].name.lower() == "status"
 
 
-def _is_bdf(path: Path) -> bool:
-    return path.suffix.lower() == ".bdf"
+def _codes(layout: Layout, index: int) -> np.ndarray:
+    codes = _stored_or_physical(layout, index)
+    return codes & _BIOSEMI_CODE if _is_biosemi_status(layout, index) else codes
 
 
-READER = Reader("EDF and BDF", (".edf", ".bdf"), _read)
+def _stored_or_physical(layout: Layout, index: int) -> np.ndarray:
+    """Some writers scale the codes to fill the digital range. Others store them as they are, under the EEG's scale."""
+    signal = layout.signals[index]
+    digits = layout.digits(index).astype(np.int64)
+    gain = (signal.physical[1] - signal.physical[0]) / (signal.digital[1] - signal.digital[0] or 1)
+
+    def physical(digits: np.ndarray) -> np.ndarray:
+        return (digits - signal.digital[0]) * gain + signal.physical[0]
+
+    levels = physical(np.unique(digits))
+    whole = levels.round()
+    tolerance = 0.51 * abs(gain) if abs(gain) < 1 else 0.01
+    if len(np.unique(whole)) == len(levels) and np.abs(levels - whole).max() <= tolerance:
+        return physical(digits).round().astype(np.int64)
+    if digits.min() >= 0 or _is_biosemi_status(layout, index):
+        return digits
+    return physical(digits)
+
+
+def _annotate(recording: Recording, layout: Layout) -> None:
+    """MNE would omit those outside the samples, stop at a byte that is not UTF-8, and ignore the pauses of EDF+D."""
+    texts = [layout.signal_bytes(index) for index, signal in enumerate(layout.signals) if signal.holds_annotations]
+    if not texts:
+        return
+    starts = _record_starts(layout, texts[0])
+    per_record = recording.n_samples // layout.n_records
+    pauses = np.diff(starts) - layout.record_seconds
+    if (pauses < -0.5 / recording.sfreq).any():
+        raise PadaError(f"{layout.path}: damaged: it has pauses (EDF+D), and its records are out of order in time")
+    recording.breaks += ((np.flatnonzero(pauses > 0.5 / recording.sfreq) + 1) * per_record).tolist()
+    for text in texts:
+        for onset, duration, names in _ANNOTATION.findall(text.tobytes()):
+            for name in filter(None, names.decode(errors="backslashreplace").split("\x14")):
+                record = max(0, int(starts.searchsorted(float(onset) + 0.5 / recording.sfreq)) - 1)
+                late = round((float(onset) - starts[record]) * recording.sfreq)
+                is_in_a_pause = late > per_record and record < len(starts) - 1
+                sample = recording.nowhere() if is_in_a_pause else record * per_record + late
+                recording.annotate(sample, float(duration or 0), name.partition("@@")[0])  # MNE's note of a channel
+
+
+def _record_starts(layout: Layout, text: np.ndarray) -> np.ndarray:
+    """In seconds. Each record's annotations begin with its time, which only EDF+D need keep right after the first."""
+    times = []
+    for record in text if layout.may_pause else text[:1]:
+        found = _ANNOTATION.match(record.tobytes())
+        times.append(float(found[1]) if found and not found[3].partition(b"\x14")[0] else np.nan)
+    if len(times) == layout.n_records and np.isfinite(times).all():
+        return np.array(times)
+    return np.nan_to_num(times[0]) + np.arange(layout.n_records) * layout.record_seconds
+
+
+READER = Reader("EDF and BDF", (".edf", ".bdf", ".gdf"), _read, recognises=is_edf)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import mne
 
-from padacli.recordings.from_mne import from_epochs, from_raw
+from padacli.recordings.from_mne import annotated, from_epochs
 from padacli.recordings.reader import Reader
 from padacli.settings.reading import ReadingSettings
 from padacli.signals.recording import Recording
@@ -21,7 +21,7 @@ _NOT_A_RECORDING = re.compile(
 def _read(path: Path, settings: ReadingSettings) -> Recording:
     if re.search(r"[-_]epo\.fif", path.name, re.I):
         return from_epochs(mne.read_epochs(path))
-    return from_raw(mne.io.read_raw_fif(path))
+    return annotated(mne.io.read_raw_fif(path))
 
 
 def _later_parts(path: Path) -> list[Path]:

@@ -3,13 +3,15 @@
 import struct
 from pathlib import Path
 
-import mne
+import numpy as np
+from mne.io.edf.edf import RawGDF
 
 from padacli import limits
 from padacli.errors import PadaError
 from padacli.recordings import competition
-from padacli.recordings.from_mne import from_raw
+from padacli.recordings.from_mne import signals_of
 from padacli.recordings.reader import Reader
+from padacli.recordings.readers.edf import is_edf
 from padacli.settings.reading import ReadingSettings
 from padacli.signals.recording import Recording
 
@@ -17,17 +19,23 @@ _SAMPLE_BYTES = {3: 2, 4: 2, 5: 4, 6: 4, 7: 8, 8: 8, 16: 4, 17: 8}  # by type co
 
 
 def _read(path: Path, settings: ReadingSettings) -> Recording:
-    lengths = _checked_lengths(path)
+    lengths, version, event_table = _checked_header(path)
     # Read in blocks, MNE misplaces in time every channel that is slower than the fastest.
-    return from_raw(mne.io.read_raw_gdf(path, preload=len(set(lengths)) > 1))
+    recording = signals_of(RawGDF(path, preload=len(set(lengths)) > 1))
+    _add_events(recording, path, version, event_table)
+    return recording
 
 
-def _checked_lengths(path: Path) -> tuple[int, ...]:
-    """Each signal's samples per record. MNE allocates by the header's counts before it looks at the file's size."""
+def _checked_header(path: Path) -> tuple[tuple[int, ...], float, int]:
+    """Each signal's samples per record, the format's version, and where the events begin.
+
+    MNE allocates by the header's counts before it looks at the file's size.
+    """
     size = path.stat().st_size
     with path.open("rb") as file:
         header = file.read(256)
-        is_version_1 = float(header[4:8]) < 1.9
+        version = float(header[4:8])
+        is_version_1 = version < 1.9
         (records,) = struct.unpack_from("<q", header, 236)
         (signals,) = struct.unpack_from("<I" if is_version_1 else "<H", header, 252)
         limits.check_limit(path, signals, limits.CHANNELS, "channels")
@@ -35,13 +43,38 @@ def _checked_lengths(path: Path) -> tuple[int, ...]:
         lengths = struct.unpack(f"<{signals}I", file.read(4 * signals))
         kinds = struct.unpack(f"<{signals}I", file.read(4 * signals))
         record_bytes = sum(length * _SAMPLE_BYTES.get(kind, 1) for length, kind in zip(lengths, kinds, strict=True))
-        promised = 256 * (signals + 1) + records * record_bytes
+        (stated,) = struct.unpack_from("<q" if is_version_1 else "<H", header, 184)
+        header_bytes = max(stated if is_version_1 else 256 * stated, 256 * (signals + 1))
+        event_table = header_bytes + records * record_bytes
+        promised = event_table
         if is_version_1 and 0 < promised < size:  # later versions cannot count many events
             file.seek(promised + 4)
             promised += 6 * int.from_bytes(file.read(4), "little")
     if records < 1 or promised > size:
         raise PadaError(f"{path}: damaged: its header promises {promised:,} bytes but it has {size:,}")
-    return lengths
+    return lengths, version, event_table
+
+
+def _add_events(recording: Recording, path: Path, version: float, event_table: int) -> None:
+    """The table counts time at a rate of its own, which MNE ignores."""
+    with path.open("rb") as file:
+        file.seek(event_table)
+        head = file.read(8)
+        if len(head) < 8 or not head[0]:
+            return
+        rate: float = int.from_bytes(head[1:4], "little")
+        count = int.from_bytes(head[4:], "little")
+        if version >= 1.94:
+            count = int.from_bytes(head[1:4], "little")
+            (rate,) = struct.unpack("<f", head[4:])
+        positions = np.fromfile(file, "<u4", count)
+        codes = np.fromfile(file, "<u2", count)
+    if len(codes) < count:
+        raise PadaError(f"{path}: damaged: its table of {count:,} events is cut short; copy it again")
+    if not 0 < rate < np.inf or abs(rate - recording.sfreq) < 1:  # left out, or rounded to fit
+        rate = recording.sfreq
+    for position, code in zip(positions.tolist(), codes.tolist(), strict=True):
+        recording.annotate(round((position - 1) * recording.sfreq / rate), 0, str(code))
 
 
 def _companions(path: Path) -> list[Path]:
@@ -54,4 +87,11 @@ def _finish(recording: Recording, path: Path) -> None:
     competition.attach_labels(recording, path)
 
 
-READER = Reader("GDF", (".gdf",), _read, companions=_companions, finish=_finish)
+READER = Reader(
+    "GDF",
+    (".gdf", ".edf", ".bdf"),
+    _read,
+    recognises=lambda path: not is_edf(path),
+    companions=_companions,
+    finish=_finish,
+)
