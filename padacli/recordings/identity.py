@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import PurePosixPath
+from pathlib import PurePath, PurePosixPath
 
 from padacli.errors import UsageError, unknown
 from padacli.recordings.physionet import task_of_run
@@ -18,22 +18,42 @@ _TOKENS = {
     "run": r"(?<![a-z])(?:run|block|r)[-_ ]?([0-9]+)",
     "task": rf"{_START}task-([a-z0-9]+)",
 }
+_DATE = re.compile(r"[0-9]{2,4}[-_.][0-9]{2}[-_.][0-9]{2,4}|[0-9]{8}")
 _GENERIC_FOLDER = re.compile(r"(raw|eeg|data|recordings?|files|edf|cnt|[-_ ])+", re.I)
 
 
-def recognise(paths: Sequence[PurePosixPath], root_name: str) -> list[Parts]:
-    """Parts for paths relative to the folder `root_name`. Sessions and runs that they do not number are absent."""
+def recognise(paths: Sequence[PurePosixPath], root: PurePath) -> list[Parts]:
+    """Parts for paths relative to the folder `root`. Runs that they do not number are absent."""
     parts = [_known_layout(path.name) or _tokens(path) for path in paths]
     trails = [_trail(path) for path in paths]
     unnamed = [index for index, each in enumerate(parts) if "subject" not in each]
     # A folder that holds everyone, and still has folders inside, is not a subject.
     while unnamed and all(len(trails[i]) > 2 and trails[i][0] == trails[unnamed[0]][0] for i in unnamed):
         trails = [trail[1:] for trail in trails]
-    root_subject = re.fullmatch(_TOKENS["subject"], root_name, re.I)
+    above = _named_above(root)
     for index in unnamed:
-        parts[index]["subject"] = root_name if root_subject else trails[index][0] or root_name
+        parts[index] = {"subject": trails[index][0] or root.name} | above | parts[index]
     _sessions_from_folders(paths, parts)
     return parts
+
+
+def named_subject(path: PurePosixPath) -> str | None:
+    """The subject, if the path spells one out as in sub-01 or P07."""
+    return _tokens(path).get("subject")
+
+
+def _named_above(root: PurePath) -> Parts:
+    """Where the user points inside one subject's folder, as at VP07/Day 1, that subject and session."""
+    parts: Parts = {}
+    for name in reversed(root.parts):
+        if re.fullmatch(_TOKENS["subject"], name, re.I):
+            return parts | {"subject": name}
+        session = re.search(_TOKENS["session"], name, re.I)
+        if session:
+            parts.setdefault("session", session[session.lastindex or 0])
+        elif _without_tokens(name) and not _GENERIC_FOLDER.fullmatch(name) and not _DATE.fullmatch(name):
+            break
+    return {}
 
 
 def _known_layout(name: str) -> Parts:
@@ -52,25 +72,28 @@ def _known_layout(name: str) -> Parts:
 
 
 def _tokens(path: PurePosixPath) -> Parts:
-    text, parts = str(path.with_suffix("")), {}
+    text = str(path.with_suffix(""))
+    parts = {}
     # BIDS writes sessions like ses-S001, which would pass for a subject.
     outside_entities = re.sub(rf"{_START}(ses|task|acq)-[a-z0-9]+", "", text, flags=re.I)
     for field, token in _TOKENS.items():
-        if found := re.search(token, outside_entities if field == "subject" else text, re.I):
+        found = re.search(token, outside_entities if field == "subject" else text, re.I)
+        if found:
             parts[field] = found[found.lastindex or 0]
     return parts
 
 
 def _trail(path: PurePosixPath) -> list[str]:
     """The folders and the file name, less whatever is known not to name a subject."""
+    folders = [_without_tokens(name) for name in path.parts[:-1] if not _GENERIC_FOLDER.fullmatch(name)]
+    stem = path.name.removesuffix(".gz").rpartition(".")[0]
+    return [*filter(None, folders), _without_tokens(stem)]
 
-    def bare(name: str) -> str:
-        for field in FIELDS[1:]:
-            name = re.sub(_TOKENS[field], "", name, flags=re.I)
-        return re.sub(r"[-_](raw|eeg|epo)$", "", name, flags=re.I).strip("-_ ")
 
-    folders = [bare(name) for name in path.parts[:-1] if not _GENERIC_FOLDER.fullmatch(name)]
-    return [*filter(None, folders), bare(path.name.removesuffix(".gz").rpartition(".")[0])]
+def _without_tokens(name: str) -> str:
+    for field in FIELDS[1:]:
+        name = re.sub(_TOKENS[field], "", name, flags=re.I)
+    return re.sub(r"[-_](raw|eeg|epo)$", "", name, flags=re.I).strip("-_ ")
 
 
 def _sessions_from_folders(paths: Sequence[PurePosixPath], parts: list[Parts]) -> None:
@@ -88,7 +111,8 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
     pieces = re.split(r"(\{[^{}]*\}|\*+)", pattern.replace("\\", "/").removeprefix("./"))
     if len(pieces) > 21:
         raise UsageError(f"pattern '{pattern[:60]}' has more than 10 fields and wildcards")
-    expression, seen = "", set()
+    expression = ""
+    seen = set()
     for index, piece in enumerate(pieces):
         field = piece.strip("{ }").lower()
         if index % 2 == 0:

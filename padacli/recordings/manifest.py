@@ -14,9 +14,7 @@ def read_manifest(manifest: Path, root: Path) -> dict[Path, Parts]:
     """Paths in it count from `root`. Other columns, such as a lab's notes, are not read."""
     if not manifest.is_file():
         raise PadaError(f"{manifest}: no such manifest")
-    rows = read_table(
-        manifest, lambda keys: "subject" in keys and bool(set(keys) & set(_PATH_COLUMNS)), "path and subject"
-    )
+    rows = read_table(manifest, _is_header, "path and subject")
     if not rows:
         raise PadaError(f"{manifest}: has a header but lists no recording")
     for column in rows[0].cells:
@@ -27,13 +25,18 @@ def read_manifest(manifest: Path, root: Path) -> dict[Path, Parts]:
     in_use = [field for field in FIELDS if any(row.cells.get(field) for row in rows)]
     listed: dict[Path, Parts] = {}
     for row in rows:
-        if empty := [column for column in (path_column, "subject", *in_use) if not row.cells[column]]:
+        empty = [column for column in (path_column, "subject", *in_use) if not row.cells[column]]
+        if empty:
             raise PadaError(f"{row.where}: the {empty[0]} is empty; fill it in on every row")
         path = root / row.cells[path_column].replace("\\", "/").replace("\0", "")
         if path in listed:
             raise PadaError(f"{row.where}: {row.cells[path_column]} is listed twice; keep one row")
         listed[path] = {field: row.cells[field] for field in in_use}
     return listed
+
+
+def _is_header(keys: list[str]) -> bool:
+    return "subject" in keys and any(column in keys for column in _PATH_COLUMNS)
 
 
 def _is_misspelling(column: str, field: str) -> bool:

@@ -16,7 +16,8 @@ POSITIONS = {
 }  # fmt: skip
 CLASSES = ("left_hand", "right_hand")
 
-_TRIAL_SECONDS, _IMAGERY = 6, (0.5, 4.0)
+_TRIAL_SECONDS = 6
+_IMAGERY = (0.5, 4.0)  # seconds from the cue
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ def simulate_run(seed: int, n_trials: int = 20, sfreq: int = 160, suppression: f
         shaped = fft.irfft(fft.rfft(rng.standard_normal((count, len(times)))) * gain, len(times))
         return shaped / shaped.std()
 
-    pink, mu = np.maximum(frequencies, 1) ** -0.6, np.exp(-(((frequencies - 11) / 1.5) ** 2))
+    pink = np.maximum(frequencies, 1) ** -0.6
+    mu = np.exp(-(((frequencies - 11) / 1.5) ** 2))
     background = np.stack([_spread(position, 0.45) for position in POSITIONS.values()], axis=1)
     brain = 7 * background @ noise(len(POSITIONS), pink) + 2 * rng.standard_normal((len(POSITIONS), len(times)))
     for hand, centre in zip(CLASSES, ("C4", "C3"), strict=True):
@@ -53,6 +55,7 @@ def simulate_run(seed: int, n_trials: int = 20, sfreq: int = 160, suppression: f
 
 
 def write_edf(path: Path, signals: np.ndarray, names: list[str], sfreq: float, cues: list[tuple[float, str]]) -> None:
+    """`signals` are microvolts as (channels, samples); each cue is (seconds, name)."""
     path.parent.mkdir(parents=True, exist_ok=True)
     channels = [
         edfio.EdfSignal(row, sfreq, label=name, physical_dimension="uV")

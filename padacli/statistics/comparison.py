@@ -1,6 +1,7 @@
-"""Comparing entrants, task by task."""
+"""Comparing runs and outside scores, task by task."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -13,55 +14,66 @@ from padacli.storage.tables import Row
 logger = logging.getLogger(__name__)
 
 
-def compare(entrants: Sequence[ComparedRun], reference: str | None = None, all_pairs: bool = False) -> list[Row]:
+def compare(runs: Sequence[ComparedRun], reference: str | None = None, all_pairs: bool = False) -> list[Row]:
     """Differences are reference minus model. Corrections run over the comparisons of one task."""
-    if len(entrants) < 2:
-        raise PadaError(
-            f"only {entrants[0].name} ({entrants[0].path}) has scores; add a second run, or a table of scores"
-        )
-    base = find_reference(entrants, reference)
-    others = [each for each in entrants if each is not base]
-    pairs = list(combinations([base, *others], 2)) if all_pairs else [(base, each) for each in others]
+    if len(runs) < 2:
+        raise PadaError(f"only {runs[0].name} ({runs[0].path}) has scores; add a second run, or a table of scores")
+    reference_run = find_reference(runs, reference)
+    others = [run for run in runs if run is not reference_run]
+    pairs = [(reference_run, run) for run in others]
+    if all_pairs:
+        pairs += combinations(others, 2)
     rows: list[Row] = []
-    for task in sorted({task for each in entrants for task in each.scores}, key=natural_key):
-        everyone = sorted({name for each in entrants for name in each.scores.get(task, ())}, key=natural_key)
-        for each in entrants:
-            if absent := [name for name in everyone if name not in each.scores.get(task, ())]:
-                raise PadaError(
-                    f"{each.name} ({each.path}) has no score for {listing(absent)}"
-                    f"{f' on task {task}' if task else ''}; "
-                    "supply them, or narrow the comparison with --subjects or --task"
-                )
-        tests: list[Row] = [
-            {"task": task, "reference": first.name, "model": second.name}
-            | paired_test([first.scores[task][name] - second.scores[task][name] for name in everyone])
-            for first, second in pairs
-        ]
+    for task in sorted({task for run in runs for task in run.scores}, key=natural_key):
+        subjects = _paired_subjects(runs, task)
+        tests: list[Row] = []
+        for first, second in pairs:
+            differences = [first.scores[task][name] - second.scores[task][name] for name in subjects]
+            tests.append({"task": task, "reference": first.name, "model": second.name} | paired_test(differences))
         for test, p in zip(tests, holm([test["p"] for test in tests]), strict=True):
             rows.append(test | {"p_holm": p, "p_bonferroni": min(1.0, test["p"] * len(tests))})
-    for each in entrants:
-        if each.note.get("missing"):
-            logger.warning(f"{each.path} is incomplete: it has no score for {listing(each.note['missing'])}")
+    for run in runs:
+        if run.note.get("missing"):
+            logger.warning(f"{run.path} is incomplete: it has no score for {listing(run.note['missing'])}")
     return rows
 
 
+def _paired_subjects(runs: Sequence[ComparedRun], task: str) -> list[str]:
+    """Everyone who has a score on the task, provided that every run has one for them."""
+    subjects = sorted({name for run in runs for name in run.scores.get(task, ())}, key=natural_key)
+    for run in runs:
+        absent = [name for name in subjects if name not in run.scores.get(task, ())]
+        if absent:
+            where = f" on task {task}" if task else ""
+            raise PadaError(
+                f"{run.name} ({run.path}) has no score for {listing(absent)}{where}; "
+                "supply them, or narrow the comparison with --subjects or --task"
+            )
+    return subjects
+
+
 def cautions(rows: Sequence[Row]) -> list[str]:
-    """For each task with too few subjects for any result to be significant."""
-    tasks = [(row["task"], row["n"]) for row in rows]
-    return [
-        f"Significance is out of reach{f' for {task}' if task else ''}: with n = {n}, "
-        f"the corrected p cannot fall below {lowest:.3g}."
-        for task, n in dict.fromkeys(tasks)
-        if (lowest := min(1.0, tasks.count((task, n)) * lowest_p(n))) > 0.05
-    ]
+    """A line for each task with too few subjects for any result to be significant."""
+    lines = []
+    for (task, n), comparisons in Counter((row["task"], row["n"]) for row in rows).items():
+        lowest = min(1.0, comparisons * lowest_p(n))
+        if lowest > 0.05:
+            where = f" for {task}" if task else ""
+            lines.append(
+                f"Significance is out of reach{where}: with n = {n}, the corrected p cannot fall below {lowest:.3g}."
+            )
+    return lines
 
 
-def find_reference(entrants: Sequence[ComparedRun], reference: str | None) -> ComparedRun:
+def find_reference(runs: Sequence[ComparedRun], reference: str | None) -> ComparedRun:
+    """The one that the user means by its name or its folder; the first, if none is named."""
     if reference is None:
-        return entrants[0]
-    runs = [each for each in entrants if each.is_run]
-    names = {each.path.as_posix(): each for each in runs} | {each.path.name: each for each in runs}
-    names |= {each.name.lower(): each for each in entrants} | {each.name: each for each in entrants}
-    if found := names.get(reference.rstrip("/")) or names.get(reference.lower()):
-        return found
-    raise UsageError(unknown("reference", reference, [each.name for each in entrants]))
+        return runs[0]
+    names = {run.path.as_posix(): run for run in runs if run.is_run}
+    names |= {run.path.name: run for run in runs if run.is_run}
+    names |= {run.name.lower(): run for run in runs}
+    names |= {run.name: run for run in runs}
+    found = names.get(reference.rstrip("/")) or names.get(reference.lower())
+    if found is None:
+        raise UsageError(unknown("reference", reference, [run.name for run in runs]))
+    return found

@@ -1,46 +1,45 @@
 """Scores from other tools and from papers: long tables, wide ones either way round, and MOABB's results."""
 
+import logging
 import re
 from collections import defaultdict
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from padacli.errors import PadaError, listing
 from padacli.names import Spellings
+from padacli.statistics.summaries import Line, summary_columns, summary_rows
 from padacli.text_tables import Row, read_table
+
+logger = logging.getLogger(__name__)
 
 _SUBJECT = ("subject", "subject_id", "subjects", "subj", "sub", "participant", "participant_id", "id")
 _MODEL = ("model", "method", "pipeline", "decoder", "classifier", "algorithm", "models", "methods")
 _TASK = ("task", "dataset")
 _SCORE = {"accuracy": ("accuracy", "acc"), "auc": ("auc", "roc_auc")}
 _ANY_SCORE = ("score", "value")
-_REPEATS = ("session", "run", "fold", "seed", "repeat")  # averaged within a subject
-_NOT_MODELS = (
-    "",
-    "n",
-    "n_test",
-    "n_trials",
-    "trials",
-    "age",
-    "sex",
-    "group",
-    "note",
-    "notes",
-    "comment",
-    "year",
-    "index",
+_REPEATS = ("session", "run", "fold", "seed", "repeat", "kind")  # averaged within a subject
+_COUNTS = ("n", "n_test", "n_trials", "trials")
+_NOT_MODELS = ("", *_COUNTS, "age", "sex", "group", "note", "notes", "comment", "year", "index", "level", "kappa")
+_ABSENT = ("", "-", "\N{EN DASH}", "\N{EM DASH}", r"\x96", r"\x97", "na", "n/a", "nan", "#n/a")
+# A number, perhaps a percent sign, perhaps a spread. \x.. is a byte that was not UTF-8, such as Windows' ±.
+_NUMBER = re.compile(
+    r"([-+]?(?=[.,]?[0-9])[0-9]{0,12}[.,]?[0-9]{0,24}(?:e[-+]?[0-9]{1,2})?)"
+    r"(?:\s|\\xa0)*(%?)\s*(?:(?:±|\+/?-|\(|\\x).*)?",
+    re.I,
 )
-_SUMMARY = re.compile(r"(mean|average|avg|median|std|sd|sem|total|overall|all)(?![a-z0-9]).*", re.I)
-_ABSENT = ("", "-", "na", "n/a", "nan", "#n/a")
-_NUMBER = re.compile(r"([-+]?[0-9]{0,12}[.,]?[0-9]{0,24}(?:e[-+]?[0-9]{1,2})?)\s*(%?)(?:\s*(?:±|\+/?-|\().*)?", re.I)
 
 
 @dataclass(frozen=True)
 class OutsideTable:
+    """The scores of one file."""
+
     scores: dict[str, list[tuple[str, str, Fraction]]]  # model → (task, subject, score); the task may be ''
     may_be_auc: bool
 
@@ -51,47 +50,59 @@ class _Cell:
     column: str
     model: str
     subject: str
+    task: str = ""
+
+    @property
+    def text(self) -> str:
+        return self.row.cells[self.column]
+
+    @property
+    def repeat(self) -> tuple[str, ...]:
+        return tuple(self.row.cells.get(column, "") for column in _REPEATS)
+
+    @cached_property
+    def parsed(self) -> re.Match[str] | None:
+        return _NUMBER.fullmatch(self.text.replace("−", "-").lstrip("'"))
+
+    @property
+    def number(self) -> Decimal:
+        if not self.parsed:
+            raise PadaError(f"{self.row.where}: {self.text[:40]!r} under {self.row.titles[self.column]} is not a score")
+        return Decimal(self.parsed[1].replace(",", "."))
 
 
 def read_outside_table(path: Path, metric: str, kind: str, level: float | None) -> OutsideTable:
     """A table without a `level` column is taken to hold the scores that were asked for."""
-    rows = read_table(path, lambda keys: len(keys) > 1 and bool({*_SUBJECT, *_MODEL} & set(keys)), "subject or model")
+    rows = read_table(path, _is_header, "subject or model")
     if rows and "level" in rows[0].cells:
-        rows = [
-            row
-            for row in rows
-            if row.number("level") == (level or 0) and (not level or row.cells.get("kind", kind) == kind)
-        ]
+        rows = [row for row in rows if _is_at_level(row, kind, level)]
     if not rows:
         raise PadaError(f"{path}: has a header but no scores" + (f" at level {level:g}" if level else ""))
-    columns = rows[0].cells
-    task = _first(_TASK, columns)
-    by_group: dict[tuple[str, str], dict[tuple[str, ...], _Cell]] = defaultdict(dict)
-    models, subjects, tasks = Spellings(), Spellings(), Spellings()
-    for cell in _cells(path, rows, metric):
-        cell = replace(cell, model=models(cell.model), subject=subjects(cell.subject))
-        if cell.row.cells[cell.column].lower() in _ABSENT or _SUMMARY.fullmatch(cell.subject):
-            continue
-        if not (cell.model and cell.subject and (not task or cell.row.cells[task])):
-            raise PadaError(f"{cell.row.where}: a score without its subject, model or task; fill them in on every row")
-        identity = (cell.subject, *(cell.row.cells.get(column, "") for column in (*_REPEATS, "kind")))
-        if by_group[cell.model, tasks(cell.row.cells[task]) if task else ""].setdefault(identity, cell) is not cell:
-            raise PadaError(
-                f"{cell.row.where}: a second score for {cell.subject} and {cell.model}; "
-                "remove it, or tell them apart in a session or fold column"
-            )
-    if not by_group:
+    cells = _without_summaries(path, _spelled_alike(_cells(path, rows, metric)), metric)
+    if not cells:
         raise PadaError(f"{path}: has a header but no scores")
-
-    values = {key: _as_fractions(list(cells.values()), metric) for key, cells in by_group.items()}
+    groups = _by_model_and_task(cells)
+    values = {key: _as_fractions(group, metric) for key, group in groups.items()}
+    of_task = defaultdict(list)
+    for (_, task), own in values.items():
+        of_task[task] += own
+    exact = {task: _unrounded(own) for task, own in of_task.items()}
     scores: dict[str, list[tuple[str, str, Fraction]]] = defaultdict(list)
-    for (model, name), cells in by_group.items():
-        exact = _unrounded([value for (_, other), each in values.items() if other == name for value in each])
-        scores[model] += [
-            (name, cell.subject, exact[value]) for cell, value in zip(cells.values(), values[model, name], strict=True)
-        ]
-    from_moabb = {"pipeline", "score", "session"} <= set(columns)
+    for (model, task), group in groups.items():
+        for cell, value in zip(group, values[model, task], strict=True):
+            scores[model].append((task, cell.subject, exact[task][value]))
+    from_moabb = {"pipeline", "score", "session"} <= set(rows[0].cells)
     return OutsideTable(scores, from_moabb and any(row.cells.get("n_classes", "") in ("2", "2.0", "") for row in rows))
+
+
+def _is_header(keys: list[str]) -> bool:
+    return len(keys) > 1 and any(key in (*_SUBJECT, *_MODEL) for key in keys)
+
+
+def _is_at_level(row: Row, kind: str, level: float | None) -> bool:
+    if not level:
+        return row.number("level") == 0
+    return row.number("level") == level and row.cells.get("kind", kind) == kind
 
 
 def _first(names: tuple[str, ...], columns: dict[str, str]) -> str | None:
@@ -99,50 +110,125 @@ def _first(names: tuple[str, ...], columns: dict[str, str]) -> str | None:
 
 
 def _cells(path: Path, rows: list[Row], metric: str) -> list[_Cell]:
-    columns, titles = rows[0].cells, rows[0].titles
-    subject, model = _first(_SUBJECT, columns), _first(_MODEL, columns)
+    """Every place where a score may stand, with its model and subject."""
+    columns = rows[0].cells
+    titles = rows[0].titles
+    subject = _first(_SUBJECT, columns)
+    model = _first(_MODEL, columns)
     bare = {re.sub(r"_*[(\[]?%[)\]]?$", "", column): column for column in columns}
     score = _first((*_SCORE.get(metric, (metric,)), *_ANY_SCORE), bare)
     if subject and score:
         return [_Cell(row, bare[score], row.cells[model] if model else path.stem, row.cells[subject]) for row in rows]
     if subject and model:
         raise PadaError(f"{path}: no {metric} or score column among {listing(titles.values())}")
-    spread = [
-        column
-        for column in columns
-        if column not in (subject, model, *_TASK, *_REPEATS, *_NOT_MODELS, "kind", "level")
-        and not re.match(r"unnamed:|kappa$", column)
-        and not _SUMMARY.fullmatch(titles[column])
-        and any(re.search(r"\d", row.cells[column]) for row in rows)  # or it holds remarks
-    ]
+    wide = {}
+    for column in columns:
+        is_other = column in (subject, model, *_TASK, *_REPEATS, *_NOT_MODELS) or column.startswith("unnamed:")
+        holds_remarks = not any(re.search(r"\d", row.cells[column]) for row in rows)
+        if not (is_other or holds_remarks):
+            wide[column] = re.sub(r"\s*[(\[]%[)\]]$", "", titles[column])
     if subject:
-        return [
-            _Cell(row, column, re.sub(r"\s*[(\[]%[)\]]$", "", titles[column]), row.cells[subject])
-            for row in rows
-            for column in spread
-        ]
-    return [_Cell(row, column, row.cells[model or ""], titles[column]) for row in rows for column in spread]
+        return [_Cell(row, column, title, row.cells[subject]) for row in rows for column, title in wide.items()]
+    return [_Cell(row, column, row.cells[model or ""], title) for row in rows for column, title in wide.items()]
+
+
+def _spelled_alike(cells: list[_Cell]) -> list[_Cell]:
+    """The cells that are filled in, each with its task, and with one spelling for every name."""
+    models = Spellings()
+    subjects = Spellings()
+    tasks = Spellings()
+    filled = []
+    for cell in cells:
+        task = cell.row.cells.get(_first(_TASK, cell.row.cells) or "task", "")
+        named = replace(
+            cell,
+            model=models(_unguarded(cell.model)),
+            subject=subjects(_unguarded(cell.subject)),
+            task=tasks(_unguarded(task)),
+        )
+        if cell.text.lower() not in _ABSENT:
+            filled.append(named)
+    return filled
+
+
+def _unguarded(name: str) -> str:
+    """Without the quote by which our own tables keep a spreadsheet from running a name."""
+    return re.sub(r"^'(?=[-=+@'])", "", name)
+
+
+def _without_summaries(path: Path, cells: list[_Cell], metric: str) -> list[_Cell]:
+    """Rows and columns of averages would count as subjects and models."""
+    set_aside: dict[str, str] = {}
+
+    def sift(
+        cells: list[_Cell],
+        name: Callable[[_Cell], str],
+        place: Callable[[_Cell], Hashable],
+        find: Callable[[dict[str, Line]], dict[str, str]],
+    ) -> list[_Cell]:
+        lines: dict[str, dict[str, Line]] = defaultdict(dict)
+        for cell in cells:
+            line = lines[cell.task].setdefault(name(cell), {})
+            if cell.parsed:
+                line[place(cell)] = cell.number
+        found = {task: find(own) for task, own in lines.items()}
+        for own in found.values():
+            set_aside.update(own)
+        return [cell for cell in cells if name(cell) not in found[cell.task]]
+
+    cells = sift(cells, lambda cell: cell.subject, lambda cell: (cell.model, cell.repeat), summary_rows)
+    cells = sift(
+        cells, lambda cell: " ".join(cell.repeat).strip(), lambda cell: (cell.model, cell.subject), _of_repeats
+    )
+    cells = sift(
+        cells,
+        lambda cell: cell.model,
+        lambda cell: (cell.subject, cell.repeat),
+        lambda columns: summary_columns(columns, may_be_small=metric == "kappa"),
+    )
+    if set_aside:
+        described = listing(f"{name or 'a row without a name'} ({what})" for name, what in set_aside.items())
+        logger.warning(f"{path}: set aside as summaries: {described}")
+    return cells
+
+
+def _of_repeats(repeats: dict[str, Line]) -> dict[str, str]:
+    return summary_rows(repeats) if len(repeats) > 2 else {}
+
+
+def _by_model_and_task(cells: list[_Cell]) -> dict[tuple[str, str], list[_Cell]]:
+    groups = defaultdict(list)
+    seen = set()
+    for cell in cells:
+        lacks_task = not cell.task and _first(_TASK, cell.row.cells)
+        if not cell.model or not cell.subject or lacks_task:
+            raise PadaError(f"{cell.row.where}: a score without its subject, model or task; fill them in on every row")
+        identity = (cell.model, cell.task, cell.subject, cell.repeat)
+        if identity in seen:
+            raise PadaError(
+                f"{cell.row.where}: a second score for {cell.subject} and {cell.model}; "
+                "remove it, or tell them apart in a session or fold column"
+            )
+        seen.add(identity)
+        groups[cell.model, cell.task].append(cell)
+    return groups
 
 
 def _as_fractions(cells: list[_Cell], metric: str) -> list[Decimal]:
     """One model's scores are all percentages or all fractions."""
-    numbers, marked = [], False
-    for cell in cells:
-        text = cell.row.cells[cell.column]
-        found = _NUMBER.fullmatch(text.replace("−", "-").lstrip("'"))
-        if not found or not re.search("[0-9]", found[1].lower().partition("e")[0]):
-            raise PadaError(f"{cell.row.where}: {text[:40]!r} under {cell.row.titles[cell.column]} is not a score")
-        numbers.append(Decimal(found[1].replace(",", ".")))
-        marked |= bool(found[2])
-    percent = marked or max(numbers) > 1
+    numbers = [cell.number for cell in cells]
+    in_percent = max(numbers) > 1 or any(cell.parsed and cell.parsed[2] for cell in cells)
+    lowest = 0
+    if metric == "kappa":
+        lowest = -100 if in_percent else -1
     for cell, number in zip(cells, numbers, strict=True):
-        if number > 100 or number < (0 if metric != "kappa" else -100 if percent else -1):
+        if not lowest <= number <= 100:
             raise PadaError(f"{cell.row.where}: {number} is outside the range of {metric}")
-        if percent and 0 < number <= 1 and metric != "kappa":
+        if in_percent and 0 < number <= 1 and metric != "kappa":
             raise PadaError(
                 f"{cell.row.where}: {cell.model} has {number} among percentages; write all its scores one way"
             )
-    return [number.scaleb(-2) if percent else number for number in numbers]
+    return [number.scaleb(-2) if in_percent else number for number in numbers]
 
 
 def _unrounded(values: list[Decimal]) -> dict[Decimal, Fraction]:
@@ -151,15 +237,18 @@ def _unrounded(values: list[Decimal]) -> dict[Decimal, Fraction]:
     Short decimals are taken for counts only if one number of trials explains them all, beyond coincidence.
     """
     distinct = sorted(set(values))
+    exact = {value: Fraction(value) for value in distinct}
     step = 10.0 ** min(int(value.normalize().as_tuple().exponent) for value in distinct)
     if step < 1e-6:  # floats written in full, perhaps from single precision
-        near = {value: Fraction(value).limit_denominator(1000) for value in distinct}
-        return {
-            value: near[value] if abs(near[value] - Fraction(value)) < 6e-8 else Fraction(value) for value in distinct
-        }
+        for value in distinct:
+            near = exact[value].limit_denominator(1000)
+            if abs(near - exact[value]) < 6e-8:
+                exact[value] = near
+        return exact
     points = np.array(distinct, float)
     for trials in range(1, min(int(0.5 / step), 5000)):
         counts = np.rint(points * trials)
-        if (trials * step) ** len(points) * trials < 1e-3 and (np.abs(counts / trials - points) <= step * 0.5001).all():
+        by_chance = (trials * step) ** len(points) * trials
+        if by_chance < 1e-3 and (np.abs(counts / trials - points) <= step * 0.5001).all():
             return {value: Fraction(int(count), trials) for value, count in zip(distinct, counts, strict=True)}
-    return {value: Fraction(value) for value in distinct}
+    return exact

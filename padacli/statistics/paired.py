@@ -12,10 +12,12 @@ from scipy.special import ndtr, stdtrit
 
 def paired_test(differences: Sequence[Fraction]) -> dict[str, Any]:
     """Two-sided Wilcoxon signed-rank test without the zeros, its effect size, and a 95 % t interval of the mean."""
-    n, mean = len(differences), float(sum(differences) / len(differences))
+    n = len(differences)
+    mean = float(sum(differences) / n)
     margin = math.nan
     if n > 1:
-        margin = float(stdtrit(n - 1, 0.975) * np.std([float(each) for each in differences], ddof=1) / n**0.5)
+        standard_error = np.std([float(each) for each in differences], ddof=1) / n**0.5
+        margin = float(stdtrit(n - 1, 0.975) * standard_error)
     ranks = _signed_ranks([each for each in differences if each])
     return {
         "n": n,
@@ -31,6 +33,7 @@ def paired_test(differences: Sequence[Fraction]) -> dict[str, Any]:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's step-down correction, in the order given."""
     order = np.argsort(p_values)
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(np.sort(p_values) * np.arange(len(order), 0, -1))

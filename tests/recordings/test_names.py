@@ -31,7 +31,7 @@ from padacli.signals.positions import known_positions, positions
     ],
 )
 def test_subjects_sessions_and_runs_from_paths(expected):
-    found = recognise([PurePosixPath(path) for path in expected], "lab")
+    found = recognise([PurePosixPath(path) for path in expected], PurePosixPath("/data/lab"))
     assert [(each["subject"], each["session"], each.get("run")) for each in found] == list(expected.values())
 
 

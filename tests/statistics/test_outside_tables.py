@@ -1,7 +1,13 @@
+from decimal import Decimal
 from pathlib import Path
 
+import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from padacli.statistics.outside_tables import read_outside_table
+from padacli.statistics.summaries import summary_rows
 from tests.helpers import rows
 
 OURS, THEIRS = (9, 8, 7, 11, 10, 9, 12, 8, 7), (8, 7, 8, 9, 9, 7, 9, 7, 6)
@@ -136,3 +142,75 @@ def test_all_pairs_bonferroni_and_formats_that_keep_text_as_text(pada):
         pada("stats", "in.csv", "--out", out)
         assert all(text in Path(out).read_text() for text in texts)
     assert "one of the inputs" in pada("stats", "in.csv", "--out", "in.csv", "--overwrite", status=2).err
+
+
+A = np.array([81.3, 69.4, 92.7, 75.1, 66.8, 88.2])
+B = np.array([78.1, 68.9, 85.0, 71.2, 60.3, 86.4])
+NUMBERED = [f"S{number}" for number in range(1, 7)]
+INITIALS = ["AB", "Max", "KL", "All", "MN", "SD"]
+
+
+def table(subjects, **columns):
+    lines = [",".join(["subject", *columns])]
+    lines += [",".join([name, *(f"{each[n]:.1f}" for each in columns.values())]) for n, name in enumerate(subjects)]
+    return "\n".join(lines) + "\n"
+
+
+def compared(pada, content, encoding="utf-8"):
+    Path("in.csv").write_text(content, encoding)
+    warned = pada("stats", "in.csv").err
+    return [(row["model"], row["n"], float(row["p"])) for row in rows("stats.csv")], warned
+
+
+@pytest.mark.parametrize("subjects", [NUMBERED, ["AB", "CD", "KL", "All", "MN", "SD"]])
+@pytest.mark.parametrize("on_top", [False, True])
+def test_summary_rows_are_known_by_their_values(pada, subjects, on_top):
+    summaries = {"平均": np.mean, "Grand average": np.mean, "Ave.": np.mean, "Max": np.max, "": np.mean}
+    summaries |= {"Stdev": lambda scores: scores.std(ddof=1), "Streuung": np.std, "Summe": np.sum}
+    header, *lines = table(subjects, A=A, B=B).splitlines()
+    added = [f"{name},{statistic(A):.1f},{statistic(B):.1f}" for name, statistic in summaries.items()]
+    found, warned = compared(pada, "\n".join([header, *(added + lines if on_top else lines + added)]))
+    assert found == [("B", "6", 1 / 32)]
+    assert all(name in warned for name in summaries)
+
+
+def test_subjects_and_models_that_sound_like_summaries_stay(pada):
+    columns = {"A": A, "All channels": B, "SD-Net": B - 1, "Riemannian mean": B - 2, "A shuffled": B - 30, "Copy": B}
+    found, warned = compared(pada, table(INITIALS, **columns))
+    assert found == [(name, "6", 1 / 32) for name in list(columns)[1:]]
+    assert "set aside" not in warned
+
+
+def test_summary_columns_are_no_models(pada):
+    spread = np.array([3.1, 5.2, 2.2, 8.0, 4.4, 6.1])
+    columns = {"CSP": A, "CSP std": spread, "B": B, "B 標準偏差": spread[::-1], "Mittel": (A + B) / 2, "Gain": A - B}
+    found, warned = compared(pada, table(NUMBERED, **columns))
+    assert found == [("B", "6", 1 / 32)]
+    assert all(name in warned for name in ("CSP std", "標準偏差", "Mittel", "Gain"))
+
+
+def test_the_mean_over_folds_is_no_fold(pada):
+    folds = {"1": -3, "2": 1, "3": 2, "Ø": 0}
+    lines = [f"{n},{fold},{A[n] + shift:.1f},{B[n] - shift:.1f}" for n in range(6) for fold, shift in folds.items()]
+    lines += [f"{n},Streuung,2.6,2.6" for n in range(6)]
+    compared(pada, "\n".join(["subject,fold,A,B", *lines]))
+    assert float(rows("stats.csv")[0]["mean_diff"]) == pytest.approx((A - B).mean() / 100)
+
+
+@given(st.integers(0, 10**6), st.integers(4, 12), st.sampled_from([12, 45, 1000]))
+def test_no_subject_is_taken_for_a_summary(seed, n_subjects, n_trials):
+    scores = np.random.default_rng(seed).binomial(n_trials, 0.75, (n_subjects, 3)) / n_trials
+    lines = {f"S{n}": {at: Decimal(f"{score:.3f}") for at, score in enumerate(own)} for n, own in enumerate(scores)}
+    assert summary_rows(lines) == {}
+    assert summary_rows(dict(zip("ABCDEFGHIJKL", lines.values(), strict=False))) == {}
+
+
+def test_a_table_as_excel_saves_it_on_windows(pada):
+    content = table(["Müller", "Möller", *NUMBERED[2:]], A=A, B=B).replace("81.3", "81.3 ± 2.1")
+    assert compared(pada, content, "cp1252")[0] == [("B", "6", 1 / 32)]
+
+
+def test_our_own_guard_quote_is_not_part_of_a_name():
+    Path("in.csv").write_text("subject,A\n'=1+1,0.5\n'tis,0.6\n")
+    scores = read_outside_table(Path("in.csv"), "accuracy", "white", None).scores
+    assert [subject for _, subject, _ in scores["A"]] == ["=1+1", "'tis"]
