@@ -30,13 +30,17 @@ _BIDS_SIDE_FOLDERS = ("derivatives", "sourcedata", "code", "stimuli")
 
 @dataclass(frozen=True)
 class FileSource:
+    """One recording on disk."""
+
     path: Path
     origin: Origin
 
     def open(self, settings: PreprocessSettings) -> list[tuple[Origin, Recording]]:
+        """Its header and markers."""
         return [(self.origin, read_recording(self.path, settings))]
 
     def digest(self) -> str:
+        """Of the content of all its files."""
         hashes = []
         for path in files_of(self.path):
             with path.open("rb") as file:
@@ -47,61 +51,70 @@ class FileSource:
 def find_cohort(raw: str, settings: PreprocessSettings) -> Cohort:
     """`raw` is a file, a folder, a BIDS root or 'moabb:NAME'. Subjects and their sources come in natural order."""
     sources = public_sources(raw) if raw.lower().startswith(PREFIX) else _file_sources(Path(raw), settings)
-    subjects = [source.origin.subject for source in sources]
-    kept = list(sources)
+    excluded = set()
     for entry in settings.exclude:
-        named, glob = (
-            matching(entry, subjects),
-            "*/" + entry.replace("\\", "/").replace("[", "[[]").casefold(),
-        )
-
-        def excluded(source: Source, named: list[str] = named, glob: str = glob) -> bool:
-            path = "/" + source.origin.label.replace("\\", "/").casefold()
-            return source.origin.subject in named or fnmatchcase(path, glob)
-
-        if not any(map(excluded, sources)) and Path(raw).is_dir():
+        origins = _matched_by(entry, [source.origin for source in sources])
+        if not origins and Path(raw).is_dir():
             raise UsageError(f"exclude: '{entry}' matches no subject and no path in {raw}; correct or remove it")
-        kept = [source for source in kept if not excluded(source)]
-    if not kept:
-        raise PadaError(f"{raw}: every recording is excluded")
+        excluded |= origins
     cohort: Cohort = defaultdict(list)
-    for source in kept:
-        cohort[source.origin.subject].append(source)
+    for source in sources:
+        if source.origin not in excluded:
+            cohort[source.origin.subject].append(source)
+    if not cohort:
+        raise PadaError(f"{raw}: every recording is excluded")
     by_number: dict[str, str] = {}
     for subject in cohort:
-        if (other := by_number.setdefault(re.sub(r"(?<![0-9])0+(?=[0-9])", "", subject), subject)) != subject:
+        other = by_number.setdefault(re.sub(r"(?<![0-9])0+(?=[0-9])", "", subject), subject)
+        if other != subject:
             raise PadaError(
                 f"{raw}: '{other}' and '{subject}' may be one subject or two; spell them alike, or further apart"
             )
     return {subject: cohort[subject] for subject in sorted(cohort, key=natural_key)}
 
 
+def _matched_by(entry: str, origins: list[Origin]) -> set[Origin]:
+    """An entry of `exclude` is a subject, or the end of a path with wildcards."""
+    subjects = matching(entry, (origin.subject for origin in origins))
+    glob = "*/" + entry.replace("\\", "/").replace("[", "[[]").casefold()
+    matched = set()
+    for origin in origins:
+        path = "/" + origin.label.replace("\\", "/").casefold()
+        if origin.subject in subjects or fnmatchcase(path, glob):
+            matched.add(origin)
+    return matched
+
+
 def _file_sources(raw: Path, settings: PreprocessSettings) -> list[Source]:
     if not raw.exists():
         raise PadaError(f"{raw}: no such file or folder")
     root = raw if raw.is_dir() else raw.parent
-    if settings.manifest:
-        listed = read_manifest(settings.manifest, root)
-    else:
-        paths = sorted(_walk(raw), key=lambda path: natural_key(path.as_posix())) if raw.is_dir() else [raw]
-        if not paths:
-            raise PadaError(f"{raw}: no recordings here; looked in all subfolders for {', '.join(known_suffixes())}")
-        relative = [PurePosixPath(path.relative_to(root).as_posix()) for path in paths]
-        if settings.pattern:
-            listed = _by_pattern(paths, settings.pattern)
-        else:
-            listed = dict(zip(paths, recognise(relative, root.resolve().name), strict=True))
-
+    listed = read_manifest(settings.manifest, root) if settings.manifest else _found(raw, root, settings)
     spelling = {field: Spellings() for field in FIELDS}
     counts: Counter[tuple[str, str, str | None]] = Counter()
     sources: list[Source] = []
     for path, parts in listed.items():
         parts = {field: spelling[field](name) for field, name in parts.items()}
-        subject, session, task = parts["subject"], _number(parts.get("session", "1")), parts.get("task")
+        subject = parts["subject"]
+        session = _number(parts.get("session", "1"))
+        task = parts.get("task")
         counts[subject, session, task] += 1
         run = _number(parts.get("run", str(counts[subject, session, task])))
         sources.append(FileSource(path, Origin(str(path), subject, session, run, task)))
     return sorted(sources, key=lambda each: (natural_key(each.origin.session), natural_key(each.origin.run)))
+
+
+def _found(raw: Path, root: Path, settings: PreprocessSettings) -> dict[Path, Parts]:
+    """The recordings at or below `raw`, with what their paths say."""
+    folders = list(_walk(raw)) if raw.is_dir() else []
+    paths = [path for files in folders for path in recordings_among(files)] if raw.is_dir() else [raw]
+    paths.sort(key=lambda path: natural_key(path.as_posix()))
+    if not paths:
+        raise PadaError(f"{raw}: no recordings here; looked in all subfolders for {', '.join(known_suffixes())}")
+    if settings.pattern:
+        return _by_pattern(paths, settings.pattern)
+    relative = [PurePosixPath(path.relative_to(root).as_posix()) for path in paths]
+    return dict(zip(paths, recognise(relative, root.resolve()), strict=True))
 
 
 def _number(label: str) -> str:
@@ -112,15 +125,18 @@ def _number(label: str) -> str:
 
 def _by_pattern(paths: list[Path], pattern: str) -> dict[Path, Parts]:
     expression = compile_pattern(pattern)
-    found = {path: match.groupdict() for path in paths if (match := expression.search(path.absolute().as_posix()))}
+    matches = {path: expression.search(path.absolute().as_posix()) for path in paths}
+    found = {path: match.groupdict() for path, match in matches.items() if match}
     if not found:
         raise PadaError(f"pattern '{pattern}' matches none of {listing(paths, most=3)}")
-    if missed := [path for path in paths if path not in found]:
+    missed = [path for path in paths if path not in found]
+    if missed:
         logger.warning(f"left out, as the pattern does not match: {listing(missed, most=5)}")
     return found
 
 
-def _walk(root: Path) -> Iterator[Path]:
+def _walk(root: Path) -> Iterator[list[Path]]:
+    """Each folder's files, less the hidden ones."""
     seen = set()
 
     def refuse(error: OSError) -> None:
@@ -133,4 +149,4 @@ def _walk(root: Path) -> Iterator[Path]:
         folders[:] = [
             name for name in folders if name[0] != "." and name not in skipped and (here / name).resolve() not in seen
         ]
-        yield from recordings_among([here / name for name in files if name[0] not in ".~"])
+        yield [here / name for name in files if name[0] not in ".~"]

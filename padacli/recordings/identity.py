@@ -30,7 +30,9 @@ def recognise(paths: Sequence[PurePosixPath], root: PurePath) -> list[Parts]:
     # A folder that holds everyone, and still has folders inside, is not a subject.
     while unnamed and all(len(trails[i]) > 2 and trails[i][0] == trails[unnamed[0]][0] for i in unnamed):
         trails = [trail[1:] for trail in trails]
-    above = _named_above(root)
+    # Several subjects' folders may lie below one that happens to be called P1/raw.
+    is_one_persons = re.fullmatch(_TOKENS["subject"], root.name, re.I) or all(len(trails[i]) == 1 for i in unnamed)
+    above = _named_above(root) if is_one_persons else {}
     for index in unnamed:
         parts[index] = {"subject": trails[index][0] or root.name} | above | parts[index]
     _sessions_from_folders(paths, parts)

@@ -94,3 +94,17 @@ def test_order_and_matching():
     assert sorted(["S10", "S2", "s1"], key=natural_key) == ["s1", "S2", "S10"]
     assert matching("7", ["sub-007", "sub-017", "sub-070"]) == ["sub-007"]
     assert matching("7", ["7", "007"]) == ["7"]
+
+
+@pytest.mark.parametrize(
+    ("root", "path", "expected"),
+    [
+        ("/data/VP07/Day 2", "x.cnt", ("VP07", "2")),
+        ("/data/VP07/2021-03-14/eeg", "x.cnt", ("VP07", "1")),
+        ("/data/VP07", "Day 2/x.cnt", ("VP07", "2")),
+        ("/home/p1/study/day2", "kx.cnt", ("kx", "1")),
+    ],
+)
+def test_a_folder_inside_a_subjects_is_still_that_subjects(root, path, expected):
+    (found,) = recognise([PurePosixPath(path)], PurePosixPath(root))
+    assert (found["subject"], found["session"]) == expected
