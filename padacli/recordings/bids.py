@@ -44,9 +44,3 @@ def describe_channels(recording: Recording, path: Path) -> None:
             recording.types[index] = _TYPES.get(kind, kind)
         if cells.get("status", "").lower() == "bad":
             recording.bad_channels.append(name)
-
-
-def inherited_events(path: Path) -> list[Path]:
-    """The events file that applies, if any."""
-    table = sidecar(path, "events")
-    return [table] if table else []

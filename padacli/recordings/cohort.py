@@ -14,8 +14,9 @@ from padacli.errors import PadaError, UsageError, listing
 from padacli.names import Spellings, matching, natural_key
 from padacli.recordings.file_sets import files_of, recordings_among
 from padacli.recordings.formats import read_recording
-from padacli.recordings.identity import FIELDS, Parts, compile_pattern, recognise
+from padacli.recordings.identity import CLASS, FIELDS, Parts, compile_pattern, recognise
 from padacli.recordings.manifest import read_manifest
+from padacli.recordings.named_classes import give_class, split_class
 from padacli.recordings.public_sets import PREFIX, public_sources
 from padacli.recordings.readers import known_suffixes
 from padacli.settings.preprocess import PreprocessSettings
@@ -34,14 +35,18 @@ class FileSource:
 
     path: Path
     origin: Origin
+    class_name: str | None = None  # of all its trials, where its path gives that
 
     def open(self, settings: PreprocessSettings) -> list[tuple[Origin, Recording]]:
         """Its header and markers."""
-        return [(self.origin, read_recording(self.path, settings))]
+        recording = read_recording(self.path, settings)
+        if self.class_name:
+            give_class(recording, self.class_name, settings.trial_every)
+        return [(self.origin, recording)]
 
     def digest(self) -> str:
-        """Of the content of all its files."""
-        hashes = []
+        """Of the content of all its files, and of the class that its path gives."""
+        hashes = [hashlib.sha256(self.class_name.encode()).hexdigest()] if self.class_name else []
         for path in files_of(self.path):
             with path.open("rb") as file:
                 hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
@@ -90,7 +95,10 @@ def _file_sources(raw: Path, settings: PreprocessSettings) -> list[Source]:
         raise PadaError(f"{raw}: no such file or folder")
     root = raw if raw.is_dir() else raw.parent
     listed = read_manifest(settings.manifest, root) if settings.manifest else _found(raw, root, settings)
-    spelling = {field: Spellings() for field in FIELDS}
+    if settings.class_from:
+        for path, parts in listed.items():
+            parts.setdefault(CLASS, _split_class(path, root, settings.class_from)[0])
+    spelling = {field: Spellings() for field in (*FIELDS, CLASS)}
     counts: Counter[tuple[str, str, str | None]] = Counter()
     sources: list[Source] = []
     for path, parts in listed.items():
@@ -100,7 +108,7 @@ def _file_sources(raw: Path, settings: PreprocessSettings) -> list[Source]:
         task = parts.get("task")
         counts[subject, session, task] += 1
         run = _number(parts.get("run", str(counts[subject, session, task])))
-        sources.append(FileSource(path, Origin(str(path), subject, session, run, task)))
+        sources.append(FileSource(path, Origin(str(path), subject, session, run, task), parts.get(CLASS)))
     return sorted(sources, key=lambda each: (natural_key(each.origin.session), natural_key(each.origin.run)))
 
 
@@ -114,7 +122,14 @@ def _found(raw: Path, root: Path, settings: PreprocessSettings) -> dict[Path, Pa
     if settings.pattern:
         return _by_pattern(paths, settings.pattern)
     relative = [PurePosixPath(path.relative_to(root).as_posix()) for path in paths]
+    if settings.class_from:  # or each class would pass for a subject
+        relative = [_split_class(path, root, settings.class_from)[1] for path in paths]
     return dict(zip(paths, recognise(relative, root.resolve()), strict=True))
+
+
+def _split_class(path: Path, root: Path, source: str) -> tuple[str, PurePosixPath]:
+    relative = Path(os.path.relpath(path, root))
+    return split_class(PurePosixPath(relative.as_posix()), root.resolve().name, source)
 
 
 def _number(label: str) -> str:

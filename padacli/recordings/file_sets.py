@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from padacli.recordings.bids import inherited_events
+from padacli.recordings.bids import sidecar
 from padacli.recordings.reader import suffix_of
 from padacli.recordings.readers import all_readers, is_recording, reader_for, readers_by_suffix
 from padacli.recordings.side_events import find_events_file
@@ -24,17 +24,34 @@ def recordings_among(files: list[Path]) -> list[Path]:
             found[main.name.lower()] = present.get(main.name.lower(), main)
         elif is_recording(file):
             found[file.name.lower()] = file
-    return [path for path in found.values() if readers_by_suffix(path)]
+    return _without_bystanders([path for path in found.values() if readers_by_suffix(path)])
+
+
+def _without_bystanders(paths: list[Path]) -> list[Path]:
+    """A table or array beside a recording is often an export of it, a log or a result."""
+    if len(set(map(suffix_of, paths))) < 2:
+        return paths
+    doubts = {}
+    for path in paths:
+        reader = reader_for(path)
+        if reader and reader.doubtful:
+            doubts[path] = reader.doubtful
+    exported = {path.stem.casefold() for path in paths if path not in doubts}
+    kept = [path for path in paths if path not in doubts or path.stem.casefold() not in exported]
+    certain = [path for path in kept if path not in doubts or not doubts[path](path)]
+    suffixes = {suffix_of(path) for path in certain}
+    return [path for path in kept if not certain or suffix_of(path) in suffixes]
 
 
 def files_of(path: Path) -> list[Path]:
     """Every file whose content reaches the recording, beginning with its own."""
     reader = reader_for(path)
     others = reader.companions(path) if reader else []
-    others.append(path.with_name(path.stem.removesuffix("_eeg") + "_channels.tsv"))
+    others.append(sidecar(path, "channels") or path.with_name(path.stem.removesuffix("_eeg") + "_channels.tsv"))
     found = [path, *map(_in_either_case, others)]
-    events_file = find_events_file(path)
-    found += [events_file] if events_file else inherited_events(path)[:1]
+    events_file = find_events_file(path) or sidecar(path, "events")
+    if events_file:
+        found.append(events_file)
     return [file for file in dict.fromkeys(found) if file.is_file()]
 
 

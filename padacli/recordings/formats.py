@@ -15,8 +15,9 @@ from padacli.recordings.bids import describe_channels, sidecar
 from padacli.recordings.file_sets import files_of, with_lower_case_suffixes
 from padacli.recordings.marker_channels import mark_chosen_channels, take_marker_channels
 from padacli.recordings.reader import Reader
-from padacli.recordings.readers import all_readers, known_suffixes, reader_for
+from padacli.recordings.readers import all_readers, known_suffixes, reader_for, readers_by_suffix
 from padacli.recordings.side_events import find_events_file, take_events_file
+from padacli.recordings.unread import export_advice
 from padacli.settings.reading import ReadingSettings
 from padacli.signals.recording import Recording
 
@@ -27,7 +28,7 @@ def read_recording(path: Path, settings: ReadingSettings) -> Recording:
         raise PadaError(f"{path}: this file is missing; copy the recording with all its files")
     reader = reader_for(path)
     if reader is None:
-        raise PadaError(f"{path}: not a known kind of recording; these are {', '.join(known_suffixes())}")
+        raise PadaError(f"{path}: {_what_it_is(path)}")
     for file in files_of(path):
         limits.check_limit(file, file.stat().st_size, limits.FILE_BYTES, "bytes")
     with reading(path):
@@ -58,6 +59,13 @@ def reading(label: object) -> Iterator[None]:
         raise PadaError(f"{label}: cannot be read: {first_line(error)}") from error
 
 
+def _what_it_is(path: Path) -> str:
+    others = [reader.name for reader in readers_by_suffix(path)]
+    if others:
+        return f"is neither {' nor '.join(others)}, or lacks its other files; if it is a table, name it .txt"
+    return export_advice(path) or f"not a known kind of recording; these are {', '.join(known_suffixes())}"
+
+
 def _read(reader: Reader, path: Path, settings: ReadingSettings) -> Recording:
     recording = reader.read(path, settings)
     mark_chosen_channels(recording, settings)
@@ -67,7 +75,7 @@ def _read(reader: Reader, path: Path, settings: ReadingSettings) -> Recording:
     events_file = find_events_file(path) or sidecar(path, "events")
     if events_file:  # someone wrote it to correct or supply the file's own
         take_events_file(events_file, recording)
-    else:
+    elif not reader.finds_markers:
         take_marker_channels(path, recording, settings)
     reader.finish(recording, path)
     return recording

@@ -10,6 +10,7 @@ from padacli.recordings.physionet import task_of_run
 
 Parts = dict[str, str]
 FIELDS = ("subject", "session", "run", "task")
+CLASS = "class"  # a further field, where each recording is of one class
 
 _START = r"(?<![a-z0-9])"
 _TOKENS = {
@@ -44,6 +45,15 @@ def named_subject(path: PurePosixPath) -> str | None:
     return _tokens(path).get("subject")
 
 
+def split_tokens(name: str) -> tuple[str, str]:
+    """What in a file's or folder's name spells out a subject, session, run or task; and the rest."""
+    tokens = []
+    for field in reversed(FIELDS):  # the subject last, since ses-S001 would pass for one
+        tokens += [found[0] for found in re.finditer(_TOKENS[field], name, re.I)]
+        name = re.sub(_TOKENS[field], "", name, flags=re.I)
+    return "_".join(reversed(tokens)), _without_tokens(name)
+
+
 def _named_above(root: PurePath) -> Parts:
     """Where the user points inside one subject's folder, as at VP07/Day 1, that subject and session."""
     parts: Parts = {}
@@ -66,7 +76,7 @@ def _known_layout(name: str) -> Parts:
             "run": found[2],
             "task": task_of_run(int(found[2])),
         }
-    if found := re.fullmatch(r"(A0[1-9])([TE])\.gdf", name, re.I):
+    if found := re.fullmatch(r"([AB]0[1-9])([TE])\.(gdf|mat)", name, re.I):
         return {"subject": found[1].upper(), "session": "1" if found[2].upper() == "T" else "2"}
     if found := re.fullmatch(r"(B0[1-9])(0[1-5])[TE]\.gdf", name, re.I):
         return {"subject": found[1].upper(), "session": found[2]}
@@ -121,8 +131,8 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
             expression += re.escape(piece)
         elif piece.startswith("*"):
             expression += "[^/]*?" if piece == "*" else ".*?"
-        elif field not in FIELDS:
-            raise UsageError(f"pattern: {unknown('field', field, FIELDS)}")
+        elif field not in (*FIELDS, CLASS):
+            raise UsageError(f"pattern: {unknown('field', field, (*FIELDS, CLASS))}")
         else:
             expression += f"(?P={field})" if field in seen else f"(?P<{field}>[^/]+?)"
             seen.add(field)

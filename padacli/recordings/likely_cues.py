@@ -30,7 +30,11 @@ def ambiguous_markers(where: str, recordings: Sequence[Recording]) -> PadaError:
     for recording in recordings:
         counts += count_markers(recording)
     if not counts:
-        return PadaError(f"{where}: no markers in the annotations, a trigger channel or an events file")
+        return PadaError(
+            f"{where}: no markers in the annotations, a trigger channel or an events file\n"
+            "If each recording is of one class, add --set class_from=file (or folder), "
+            "and --set trial_every=4 to make a trial of every 4 s."
+        )
     names = one_name_per_key(counts)
     cues = likely_cues(recordings)
     way_out = "Decoding needs markers for at least two classes."

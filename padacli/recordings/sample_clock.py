@@ -115,7 +115,8 @@ def _rate(samples: np.ndarray, times: np.ndarray, stated: float) -> tuple[float,
 
 def _lasting_steps(times: np.ndarray, delays: np.ndarray, window: int, period: float, share: float) -> dict[int, float]:
     """The stamps at which the delay moves for good, with the seconds by which. Its floor is a low quantile."""
-    blocks = np.array_split(delays, max(1, len(delays) // window))
+    # Several even in a brief recording, or the step that is sought would pass for jitter.
+    blocks = np.array_split(delays, max(1, min(5, len(delays) // 10), len(delays) // window))
     jitter = np.median([np.subtract(*np.quantile(block, [0.75, 0.25])) for block in blocks])
     jumps = np.diff(delays, prepend=delays[0])
     if np.mean(np.abs(jumps) < period / 100) > 0.9 and np.mean(jumps < -period / 2) < 1e-3:

@@ -45,10 +45,19 @@ def take_events_file(path: Path, recording: Recording) -> None:
     names = _names(events)
     for event in events:
         name, *aliases = names[event.trial_type, event.value]
-        sample = recording.nowhere() if event.onset is None else round(event.onset * recording.sfreq)
+        sample = _sample(recording, event.onset)
         recording.annotate(sample, event.duration, name)
         if aliases:
             recording.aliases[Marker(sample, name)] = tuple(aliases)
+
+
+def _sample(recording: Recording, onset: float | None) -> int:
+    if onset is None:
+        return recording.nowhere()
+    if recording.sample_at is None:
+        return round(onset * recording.sfreq)
+    sample = recording.sample_at(onset)
+    return recording.nowhere() if sample is None else sample
 
 
 def _is_header(keys: list[str]) -> bool:

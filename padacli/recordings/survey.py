@@ -65,7 +65,8 @@ def survey(cohort: Cohort, settings: PreprocessSettings, batch: Batch) -> list[H
 
 def read_headers(settings: PreprocessSettings, source: Source) -> list[Header]:
     """One for a file; one per run for a subject of a public set."""
-    return [Header(origin, replace(recording, read=_no_samples)) for origin, recording in source.open(settings)]
+    opened = source.open(settings)
+    return [Header(origin, replace(recording, read=_no_samples, sample_at=None)) for origin, recording in opened]
 
 
 def _no_samples(channels: Sequence[int], start: int, stop: int) -> np.ndarray:

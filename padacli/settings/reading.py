@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from padacli.settings.fields import Names, Section, setting, split_commas
+from padacli.settings.fields import AnyCase, Names, Positive, Section, setting, split_commas
 
 
 def _parse_events(value: Any) -> Any:
@@ -39,6 +39,13 @@ def _parse_bits(value: Any) -> Any:
     return value
 
 
+def _check_axes(axes: tuple[str, ...]) -> tuple[str, ...]:
+    axes = tuple(axis.lower() for axis in axes)
+    if axes and sorted(axes) not in (["channels", "samples"], ["channels", "samples", "trials"]):
+        raise ValueError("name channels, samples and, if already cut, trials, in the order of the array's axes")
+    return axes
+
+
 Events = Annotated[dict[str, Names], BeforeValidator(_parse_events), AfterValidator(_check_events)]
 
 
@@ -47,7 +54,7 @@ class ReadingSettings(Section):
 
     pattern: str | None = setting(
         None,
-        "How paths name their parts, as {subject}/day{session}/*_{run}.cnt; also {task}. Unset: recognised.",
+        "How paths name their parts, as {subject}/day{session}/*_{run}.cnt; also {task}, {class}. Unset: recognised.",
     )
     manifest: Path | None = setting(
         None,
@@ -61,6 +68,30 @@ class ReadingSettings(Section):
     marker_channel: Names = setting((), "Channels that hold the markers, or none. Unset: recognised.")
     trigger_mask: Annotated[int, BeforeValidator(_parse_bits), Field(ge=1, lt=2**32)] | None = setting(
         None, "Bits of the marker channel that make up a code, as 255 or 0xFF. Unset: settled from the data."
+    )
+    recorded_sfreq: Annotated[float, Field(ge=1, le=1e6)] | None = setting(
+        None, "Sampling rate in Hz of files that do not state it."
+    )
+    recorded_tmin: Annotated[float, Field(ge=-3600, le=3600)] | None = setting(
+        None, "Seconds from the cue at which cut trials begin, in files that do not state it. Unset: 0."
+    )
+    channel_names: Names = setting((), "Names for channels or columns that a file only numbers; - leaves one out.")
+    data_variable: str | None = setting(None, "Variable of a MATLAB or NumPy file that holds the EEG, as data.X.")
+    label_variable: str | None = setting(
+        None, "Variable with a class per trial, sample or onset, or none; events:2 is a second column."
+    )
+    onset_variable: str | None = setting(None, "Variable with the time of each cue; events:1 is a first column.")
+    onset_unit: Annotated[Literal["samples", "seconds"] | None, AnyCase] = setting(
+        None, "samples or seconds. Samples count from 1 in MATLAB files and from 0 in NumPy files."
+    )
+    axes: Annotated[Names, AfterValidator(_check_axes)] = setting(
+        (), "Order of an array's axes, as samples,channels,trials. Unset: the only order that fits."
+    )
+    class_from: Annotated[Literal["file", "folder"] | None, AnyCase] = setting(
+        None, "file or folder: each recording is of one class, which this name gives."
+    )
+    trial_every: Annotated[Positive, Field(ge=0.05, le=3600)] | None = setting(
+        None, "Seconds between trials while a label on each row, or a file's class, lasts. Unset: one trial."
     )
     events: Events | None = setting(
         None, "Classes and their markers, as left=769,right=770; join markers with +. Unset: recognised."

@@ -58,6 +58,8 @@ class Recording:
     aliases: dict[Marker, tuple[str, ...]] = field(default_factory=dict)  # other names that select a marker
     non_cues: Counter[str] = field(default_factory=Counter)  # markers in cut trials, away from their time zero
     unplaced: int = 0  # markers without a sample
+    # From seconds after the first sample, where time stamps know that better than the rate. None in a dropout.
+    sample_at: Callable[[float], int | None] | None = None
 
     def __post_init__(self) -> None:
         marked = dict(zip(self.names, mark_lettered_cap(self.names), strict=True))

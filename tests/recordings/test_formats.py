@@ -26,12 +26,18 @@ LISTED = {
     "test_CA_208.cnt": (88, 1000, 4025, {}),
     "sub-P001_ses-S001_task-MISwitch_run-002_eeg.xdf": (16, 256, 30992, {"Trial Started": 10}),
     "sub-01_ses-eeg_task-rest_eeg.vhdr": (69, 5000, 10000, {"show_stimulus": 1}),
+    "eeg1_1.dat": (64, 160, 19696, {"1": 8, "2": 7}),
+    "continuous.mat": (15, 125, 15520, {"770": 5, "772": 5}),
+    "trials.mat": (3, 250, 120_000, {"1": 60, "2": 60}),
+    "OpenBCI-RAW.txt": (4, 200, 6414, {}),
+    "Left.csv": (4, 250, 5112, {}),
+    "Right.csv": (4, 250, 5106, {}),
     "test_epochs_onefile.set": (2, 50, 32, {"S255/S  9": 2}),
 }
 
 
 def test_inspect_lists_each_real_recording_once(pada, real):
-    called = pada("inspect", real / "formats", "--json", status=1)
+    called = pada("inspect", real / "formats", "--json", "--set", "recorded_sfreq=250", status=1)
     entries = json.loads(called.out)
     assert sorted(Path(entry["path"]).name for entry in entries) == sorted([*LISTED, "damaged_by_crlf_S001R04.edf"])
     assert "damaged_by_crlf_S001R04.edf: damaged" in called.err

@@ -7,6 +7,7 @@ import mne
 
 from padacli.recordings.from_mne import from_epochs, signals_of
 from padacli.recordings.reader import Reader
+from padacli.recordings.readers.matlab.damage import check_structure
 from padacli.settings.reading import ReadingSettings
 from padacli.signals.recording import Marker, Recording
 
@@ -14,6 +15,7 @@ _NUMERIC_BOUNDARY = ("-99", "-99.0")  # where all of a file's events are numbers
 
 
 def _read(path: Path, settings: ReadingSettings) -> Recording:
+    check_structure(path)
     try:
         recording = signals_of(mne.io.read_raw_eeglab(path))
     except TypeError as error:
@@ -61,5 +63,4 @@ READER = Reader(
     companions=lambda path: [path.with_suffix(".fdt")],
     main_suffix={".fdt": ".set"},
     needs_lower_case=True,
-    optional_package="pymatreader",
 )
