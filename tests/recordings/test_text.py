@@ -73,6 +73,7 @@ AS_SAVED = {
     "an index": lines_changed(
         lambda lines: [f"{index - 1 if index else ''},{line}" for index, line in enumerate(lines)]
     ),
+    "a total": lambda text: text + "Total,1,2,3,6\n",
     "a true minus": lambda text: text.replace("-", "−"),
 }
 
@@ -88,7 +89,10 @@ def test_a_table_as_people_save_it_reads_the_same(change, monkeypatch):
     np.testing.assert_allclose(samples(recording), SIGNALS[:3], atol=1e-4)
 
 
-@pytest.mark.parametrize(("cell", "cause"), [("1.2.3", "line 3001: C3 must be a number"), ("1,5", "3001: more cells")])
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [("1.2.3", "line 3001: C3 must be a number"), ("1,5", "3001: more cells"), ("1,2,3,4", "3001: more cells")],
+)
 def test_a_wrong_cell_is_named(cell, cause):
     column = SIGNALS[1].astype(str)
     column[2999] = cell
@@ -148,6 +152,22 @@ def test_a_column_that_may_hold_the_classes_is_chosen_by_the_user():
     write_columns("a.csv", [*THREE, MARKED, ("label", hand[1])])
     assert "marker, label" in refusal(recorded_sfreq=250)
     assert "it holds the columns Fz" in refusal(recorded_sfreq=250, marker_channel="foot")
+
+
+def test_exg_is_eeg_only_where_nothing_else_is():
+    spare = [("EXG1", SIGNALS[3]), ("EXG2", SIGNALS[4]), ("target", SIGNALS[5]), MARKED]
+    write_columns("a.csv", spare)
+    assert (read(recorded_sfreq=250).names, read(recorded_sfreq=250).markers) == (["EEG 001", "EEG 002"], MARKERS)
+    write_columns("a.csv", [*THREE, *spare])
+    assert read(recorded_sfreq=250).names == ["Fz", "C3", "Cz", "EXG1", "EXG2"]
+
+
+def test_a_label_spelled_otherwise_on_one_row_is_no_new_trial():
+    labels = ["left"] * 2000 + ["right"] * 2500
+    labels[0] = "Left"
+    labels[2500] = "RIGHT."
+    write_columns("a.csv", [*THREE, ("label", labels)])
+    assert read(recorded_sfreq=250).markers == [(0, "left"), (2000, "right")]
 
 
 def test_a_label_on_each_row_marks_each_trial():

@@ -36,6 +36,8 @@ def _read(path: Path, settings: ReadingSettings) -> Recording:
     else:
         questions = Questions(path, f"{len(table.titles)} columns without titles, which begin {listing(head.rows[0])}")
     names, types, signals = _channels(table, settings, questions)
+    if signals.shape[1] < len(signals):
+        raise PadaError(f"{path}: has more columns than rows; save it with a row per sample and a column per channel")
     clock = _clock(table)
     sfreq = _rate(table, clock, settings, questions)
     cue_columns = choose_cue_columns(table, settings, questions)
@@ -145,8 +147,9 @@ def _verdict(path: Path) -> bool | None:
         return len(sites) >= 2 and sum(map(str.isdigit, start)) > len(start) / 3 and path.stat().st_size > 20_000
     layout = describe(head)
     roles = [role_of(title) for title in layout.titles]
-    has_eeg = any(role in (Role.SITE, Role.NUMBERED) and head.numbers(column) for column, role in enumerate(roles))
-    if has_eeg:
+    eeg = [column for column, role in enumerate(roles) if role in (Role.SITE, Role.NUMBERED)]
+    eeg = eeg or [column for column, title in enumerate(layout.titles) if title.lower().startswith("exg")]
+    if any(map(head.numbers, eeg)):
         return bool(layout.program) or len(head.rows) >= _FEWEST_ROWS
     if len(head.rows) < _FEWEST_UNTITLED_ROWS and path.stat().st_size < 2**19:
         return False

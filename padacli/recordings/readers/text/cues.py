@@ -66,7 +66,10 @@ def add_cues(recording: Recording, table: Table, column: int, clock: Clock | Non
 def _is_used(table: Table, column: int) -> bool:
     if any(aside.column == column for aside in table.rows.asides):
         return True
-    blocks = find_blocks(table.values(column))
+    values = table.values(column)
+    if values.dtype.kind in "fiu" and np.mean(np.abs(np.diff(values)) > 0) > 0.5:  # a signal, such as a target's place
+        return False
+    blocks = find_blocks(values)
     return bool(blocks if table.roles[column] is Role.LABEL else without_rest(blocks))
 
 

@@ -1,12 +1,13 @@
 """The rows of a table, as arrays."""
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from padacli import limits
-from padacli.errors import PadaError, first_line
+from padacli.errors import PadaError
 from padacli.recordings.blocks import label_text
 from padacli.recordings.readers.text.columns import Role, role_of
 from padacli.recordings.readers.text.head import Head
@@ -79,9 +80,11 @@ def read_rows(head: Head, signals: list[int], others: list[int]) -> Rows:
                 count = int(before[-1])
                 limits.check_limit(head.path, count * len(signals), limits.VALUES, "values")
         except pd.errors.ParserError as error:
-            raise PadaError(
-                f"{head.path}: its rows are uneven, counting from line {head.first_line}: {first_line(error)}"
-            ) from None
+            overlong = re.search(r"fields in line ([0-9]+)", str(error))
+            if not overlong:
+                raise
+            line = head.first_line + int(overlong[1]) - 1
+            raise PadaError(f"{head.path}, line {line}: more cells than the {width} columns") from None
     return Rows({column: np.concatenate(parts.pop(column)) for column in list(parts)}, asides, restarts)
 
 

@@ -76,7 +76,9 @@ def _named(head: Head, titles: list[str], settings: ReadingSettings) -> list[str
     if len(settings.channel_names) == len(titles):
         return list(settings.channel_names)
     unnamed = [column for column, role in enumerate(roles) if role is Role.NUMBERED]
-    names = numbered(len(unnamed)) if any("exg" in title.lower() for title in titles) else []
+    if not unnamed:  # beside electrodes these are spare inputs, but here they are all there is
+        unnamed = [column for column, title in enumerate(titles) if title.lower().startswith("exg")]
+    names = numbered(len(unnamed)) if any("exg" in titles[column].lower() for column in unnamed) else []
     if not unnamed:
         unnamed = [column for column, role in enumerate(roles) if role is Role.UNKNOWN]
         unnamed = [column for column in unnamed if head.titles[column] or not any(head.titles)]
