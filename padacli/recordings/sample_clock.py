@@ -145,7 +145,7 @@ def _lasting_steps(times: np.ndarray, delays: np.ndarray, window: int, period: f
 
 def _largest_nearby(jumps: np.ndarray, least: float, block: int) -> np.ndarray:
     """The index of the largest jump in each block, if above `least`. Stamps that all jitter are not all examined."""
-    block = max(1, block)
+    block = max(1, min(block, len(jumps)))
     padded = np.pad(jumps, (0, -len(jumps) % block)).reshape(-1, block)
     largest = padded.argmax(1) + block * np.arange(len(padded))
     return largest[padded.max(1) > least]

@@ -11,6 +11,7 @@ from padacli.errors import PadaError
 from padacli.settings.reading import ReadingSettings
 
 LEFT_OUT = "-"  # in channel_names
+FASTEST = 1e6  # Hz
 
 _MOST_LEVELS = 16  # of a column of markers or labels
 _EXAMINED = 200_000  # samples
@@ -45,7 +46,7 @@ class Questions:
 
 def settle_rate(stated: float | None, settings: ReadingSettings, questions: Questions) -> float:
     """The file's own rate in Hz, or else that of the settings. With neither, it is asked for and the result is NaN."""
-    if stated is not None and not 0 < stated < np.inf:
+    if stated is not None and not 0 < stated <= FASTEST:
         raise PadaError(f"{questions.path}: sfreq must be a rate in Hz, not {stated:g}")
     rate = stated or settings.recorded_sfreq
     if rate is None:

@@ -14,7 +14,7 @@ from tests.test_fuzzing import mutated, outcome
 
 ROUNDS = int(os.environ.get("PADA_FUZZ_ROUNDS", 60))
 SIGNALS = np.random.default_rng(0).standard_normal((8, 1500)).cumsum(1)
-CUES = [(1.0 + 1.5 * index, str(1 + index % 2)) for index in range(8)]
+CUES = [(1.0 + 1.5 * index, str(1 + index % 2)) for index in range(9)]
 LAYOUTS = matlab_layouts(SIGNALS, NAMES, 100, CUES, window=(0, 1))
 PROGRAMS = {program.__name__: program for program in text_writers.PROGRAMS if program is not text_writers.unicorn}
 

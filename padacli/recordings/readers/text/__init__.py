@@ -17,7 +17,7 @@ from padacli.recordings.readers.text.devices import describe
 from padacli.recordings.readers.text.head import read_head
 from padacli.recordings.readers.text.rows import as_numbers
 from padacli.recordings.readers.text.table import Table, read_table
-from padacli.recordings.unstated import Questions, apparent_kind, ask_about_columns, numbered, settle_rate
+from padacli.recordings.unstated import FASTEST, Questions, apparent_kind, ask_about_columns, numbered, settle_rate
 from padacli.settings.reading import ReadingSettings
 from padacli.signals.recording import Recording
 
@@ -98,7 +98,7 @@ def _rate(table: Table, clock: Clock | None, settings: ReadingSettings, question
     stated = table.sfreq
     for column in table.having(Role.RATE):
         stated = stated or next(iter(table.head.numbers(column)), None)
-    if clock is None or (clock.unit is None and clock.rate < _SLOWEST):
+    if clock is None or clock.rate > FASTEST or (clock.unit is None and clock.rate < _SLOWEST):
         return settle_rate(stated, settings, questions)
     if clock.rate < _SLOWEST:
         raise PadaError(
