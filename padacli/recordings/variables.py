@@ -90,8 +90,11 @@ def from_variables(variables: Variables, settings: ReadingSettings, usual: str |
     own_names = _own_names(variables, name)
     if data.ndim == 2:
         return _continuous(variables, name, own_names, sfreq, settings, questions)
-    labels = _trial_labels(variables, name, settings, questions)
-    sizes = {"channels": len(own_names or settings.channel_names), "trials": len(labels or ())}
+    labels = []
+    if not _wants_no_labels(settings):
+        label_name = settings.label_variable or _label_name(variables, name, name == usual, questions)
+        labels = _trial_labels(variables, label_name, questions) if label_name else []
+    sizes = {"channels": len(own_names or settings.channel_names), "trials": len(labels)}
     axes = settings.axes or (CUT_AXES if name == usual else _only_axes(name, data.shape, sizes, questions))
     questions.insist()
     trials = _transposed(variables.path, name, data, axes, CUT_AXES)
@@ -143,16 +146,24 @@ def _only_signals(variables: Variables, questions: Questions) -> str:
 
 
 def _one_number(variables: Variables, usual: re.Pattern[str], beside: str) -> float | None:
-    arrays = [variables.arrays[name] for name in variables.called(usual, beside)]
+    names = variables.called(usual, beside)
+    arrays = [variables.arrays[name] for name in (["sfreq"] if "sfreq" in names else names)]
     numbers = {float(array.item()) for array in arrays if array.size == 1}
     return numbers.pop() if len(numbers) == 1 else None
+
+
+def _texts(array: np.ndarray) -> list[str]:
+    """Text stays as it was typed, less the spaces with which MATLAB pads it."""
+    if array.dtype.kind == "U":
+        return [text.strip() for text in array.ravel().tolist()]
+    return [label_text(value) for value in array.ravel()]
 
 
 def _own_names(variables: Variables, beside: str) -> list[str]:
     for name in variables.called(_NAMES, beside):
         array = variables.arrays[name]
         if array.dtype.kind in "US" or name.lower() == "ch_names":
-            return [label_text(each) for each in array.ravel()]
+            return _texts(array)
     return []
 
 
@@ -188,29 +199,28 @@ def _wants_no_labels(settings: ReadingSettings) -> bool:
     return bool(settings.class_from) or (settings.label_variable or "").lower() == "none"
 
 
-def _trial_labels(variables: Variables, beside: str, settings: ReadingSettings, questions: Questions) -> list[str]:
-    """A label per trial; none if the file has none, or if they had to be asked for."""
-    if _wants_no_labels(settings):
-        return []
-    name = settings.label_variable
-    if name is None:
-        shape = variables.named("data_variable", beside).shape
-        usual = variables.called(_LABELS, beside) or variables.called(_MARKERS, beside)
-        fitting = [each for each, array in variables.arrays.items() if array.ndim == 1 and len(array) in shape]
-        fitting = [
-            each for each in fitting if 1 < len(np.unique(variables.arrays[each])) <= len(variables.arrays[each]) / 2
-        ]
-        found = [each for each in usual if each.lower() == "y"] or [each for each in usual if each in fitting] or usual
-        if len(found) != 1:
-            if found or fitting:
-                questions.ask("which variable holds the classes", label_variable=(found or fitting)[0])
-            return []
-        name = found[0]
+def _label_name(variables: Variables, beside: str, is_usual: bool, questions: Questions) -> str | None:
+    """The variable with a label per trial, if its name leaves no doubt. One that only looks like it is asked about."""
+    shape = variables.named("data_variable", beside).shape
+    fitting = []
+    for name, array in variables.arrays.items():
+        if array.ndim == 1 and len(array) in shape and 1 < len(np.unique(array)) <= len(array) / 2:
+            fitting.append(name)
+    named = variables.called(_LABELS, beside) or variables.called(_MARKERS, beside)
+    found = [name for name in named if name.lower() == "y"] or [name for name in named if name in fitting] or named
+    if len(found) == 1:
+        return found[0]
+    if found or (fitting and not is_usual):
+        questions.ask("which variable holds the classes", label_variable=(found or fitting)[0])
+    return None
+
+
+def _trial_labels(variables: Variables, name: str, questions: Questions) -> list[str]:
     labels = _one_per_row(variables.named("label_variable", name).squeeze())
     if labels.ndim > 1:
         questions.ask(f"which column of {name} holds the classes", label_variable=f"{name}:1")
         return []
-    texts = [label_text(label) for label in labels.ravel()]
+    texts = _texts(labels)
     if not all(texts):
         raise PadaError(f"{variables.path}: {name} has missing values; remove the unlabelled trials")
     return texts

@@ -142,10 +142,10 @@ def test_files_that_are_not_datasets_or_are_from_a_later_version(pada, dataset):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"sfreq": None}, "no array sfreq"),
+        ({"sfreq": None}, "--set recorded_sfreq=HZ"),
         ({"sfreq": 0}, "rate in Hz"),
         ({"sfreq": 80}, "must end below 40"),
-        ({"y": np.arange(5)}, "one y per trial"),
+        ({"y": np.arange(5)}, "one label per trial"),
         ({"y": np.array([0, None] * 6)}, "pickled"),
         ({"y": np.array([0, 1, np.nan] * 4)}, "missing values"),
         ({"ch_names": ["C3"]}, "1 ch_names for 3"),
