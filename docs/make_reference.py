@@ -11,7 +11,7 @@ from padacli.cli import app
 from padacli.models.registry import MODELS, find_handling, find_recipe
 from padacli.report.plain_tables import Table
 from padacli.settings import SECTIONS, Settings
-from padacli.settings.train import TrainSettings
+from padacli.training.protocols import find_protocol
 
 INTRODUCTION = """# Reference
 
@@ -53,7 +53,7 @@ def settings():
 
 def recipes():
     def unset_values(model, protocol):
-        train = TrainSettings(model=model, protocol=protocol)
+        train = find_protocol(Settings(train={"model": model, "protocol": protocol})).settings.train
         values = asdict(find_recipe(train)) if find_recipe(train) else {}
         values |= asdict(find_handling(train)) | ({} if protocol == "cohort" else {"calibration": 0})
         return {name: value for name, value in values.items() if name != "input_filter"}

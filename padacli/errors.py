@@ -1,7 +1,8 @@
 """Errors meant for the user. Each message names the input, the cause and the way out."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -17,15 +18,29 @@ class UsageError(PadaError):
     exit_status = 2
 
 
+@contextmanager
+def concerning(label: object) -> Iterator[None]:
+    """Start the message of any error within with `label`, for code that does not know what it is working on."""
+    try:
+        yield
+    except PadaError as error:
+        if str(error).startswith(str(label)):
+            raise
+        raise type(error)(f"{label}: {error}") from None
+
+
 def unknown(kind: str, given: str, allowed: Iterable[str]) -> str:
     """A message for a name that does not exist, with the nearest one that does."""
-    spellings, given = {name.lower(): name for name in allowed}, given[:80]
-    if nearest := get_close_matches(given.lower(), spellings, n=1):
+    spellings = {name.lower(): name for name in allowed}
+    given = given[:80]
+    nearest = get_close_matches(given.lower(), spellings, n=1)
+    if nearest:
         return f"unknown {kind} {given!r}; did you mean '{spellings[nearest[0]]}'?"
     return f"unknown {kind} {given!r}; choose from {listing(spellings.values(), most=30)}"
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:
+    """The first `most` names, and how many more there are."""
     names = [str(name) for name in names]
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
@@ -50,4 +65,5 @@ def describe(error: Exception) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """'1 trial', '2 trials'."""
     return f"{count} {noun}{'s' * (count != 1)}"

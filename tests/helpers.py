@@ -13,6 +13,7 @@ import mne
 import numpy as np
 
 from padacli.recordings.simulate import POSITIONS, simulate_run, write_edf
+from padacli.signals.trials import Trials, numbered_channels
 
 COMMAND = shutil.which("pada", path=str(Path(sys.executable).parent))
 REAL_DATA = Path(os.environ.get("PADA_TEST_DATA", Path(__file__).parents[2] / "shared" / "data")).absolute()
@@ -52,6 +53,11 @@ def fold(path, subject=None, task=None, index=0):
     found.signals = np.concatenate([found.train.X, found.test.X])[order] * found.std[:, None] + found.mean[:, None]
     found.labels = np.concatenate([found.train.y, found.test.y])[order]
     return found
+
+
+def as_trials(X, y=(), sfreq=100, band=(1, 45), channels=None, classes=None):
+    classes = classes or [str(label) for label in sorted(set(y))]
+    return Trials(X, channels or numbered_channels(X.shape[1]), sfreq, band, y=np.asarray(y, int), classes=classes)
 
 
 def simulated_edf(path, seed=0, n_trials=8, rename=None, **options):

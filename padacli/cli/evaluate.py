@@ -28,8 +28,8 @@ def evaluate(runs: Runs = None, jobs: Jobs = None, threads: Threads = 1, schedul
         failures += tested.failures
         for task in dict.fromkeys(each.record.task for each in tested.results):
             results = [each for each in tested.results if each.record.task == task]
-            saw = max((each.record.saw for each in results), key=len)
-            print(f"{run.folder}, task {task}. Of the tested subject, each model saw {saw}.")
+            saw = max((each.record.target_data_used for each in results), key=len)
+            print(f"{run.folder}, task {task}. Target data used: each model saw {saw}.")
             _print_task(results)
     exit_on_failures(failures)
 

@@ -32,11 +32,12 @@ def predict(
     pada predict runs/pada new.edf --subject S01 --cues go
     """
     from padacli.jobs.batch import limited_threads
-    from padacli.settings.resolving import resolve_settings
+    from padacli.settings.resolving import resolve_layout
+    from padacli.storage.files import fingerprint
     from padacli.storage.run import find_run
     from padacli.storage.tables import read_note, write_predictions
 
-    layout = resolve_settings(study_files(pipeline, raw), assignments or (), "preprocess").preprocess
+    layout = resolve_layout(study_files(pipeline, raw), assignments or ())
     found = find_run(run)
 
     from padacli.evaluation import prediction
@@ -46,7 +47,7 @@ def predict(
         predicted = prediction.predict(found, raw, layout, subject, task, parse_names(cues))
     about = {
         "inputs": predicted.inputs,
-        "models": found.models_fingerprint(),
+        "models": fingerprint(predicted.models),
         "subject": subject,
         "task": task,
         "cues": cues,
@@ -56,8 +57,10 @@ def predict(
     write_predictions(out, predicted.rows, about | {"settings": predicted.settings})
     if predicted.dropped:
         logger.warning(f"trials dropped: {describe_counts(predicted.dropped)}")
-    if predicted.flat:
-        logger.warning(f"flat in some or all trials, and taken as lost there: {listing(sorted(predicted.flat))}")
+    if predicted.lost:
+        logger.warning(
+            f"flat or marked bad in some or all trials, and taken as lost there: {listing(sorted(predicted.lost))}"
+        )
     right = [row["true"] == row["predicted"] for row in predicted.rows if row["true"]]
     score = f"; {sum(right)} of the {len(right)} with labels are right, any training trials included" if right else ""
     print(f"Wrote {out}: {len(predicted.rows)} predictions{score}.")

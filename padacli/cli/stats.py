@@ -46,6 +46,7 @@ def stats(
     from padacli.report.comparison_table import CORRECTIONS, FORMATS, formatted, write_comparison
     from padacli.statistics.compared_runs import Question, read_compared
     from padacli.statistics.comparison import cautions, compare
+    from padacli.storage.run import OWN_TRAINING_TRIALS
     from padacli.storage.tables import check_replaceable
 
     correction, form = correction.lower(), form.lower()
@@ -70,6 +71,6 @@ def stats(
     print("Two-sided Wilcoxon signed-rank test over subjects; 95 % t interval; r is the rank-biserial correlation.")
     print(formatted(rows, form, correction), end="")
     for each in entrants:
-        if each.is_run and each.note["settings"]["train"]["protocol"] != "subject":
-            print(f"Of the tested subject, {each.name} saw {max(each.note['saw_of_tested_subject'], key=len)}.")
+        if each.is_run and each.note["saw_of_tested_subject"] != [OWN_TRAINING_TRIALS]:
+            print(f"Target data used: {each.name} saw {max(each.note['saw_of_tested_subject'], key=len)}.")
     print(*cautions(rows), f"Wrote {out}.", sep="\n")

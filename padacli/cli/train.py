@@ -65,12 +65,12 @@ def train(
 
     from padacli.jobs.batch import Batch
     from padacli.storage.run import DEFAULT_FOLDER, Run
-    from padacli.training.pretrained import Pretrained
+    from padacli.training.protocols import find_protocol
     from padacli.training.runs import train_run
 
-    if settings.train.base:
-        settings = Pretrained(settings.train.base).settings(settings)
-    run = Run(out or DEFAULT_FOLDER / settings.train.run_name)
+    chosen = find_protocol(settings)
+    settings.refuse_unused(chosen.unused())
+    run = Run(out or DEFAULT_FOLDER / chosen.run_name)
     outcome = train_run(
         data,
         run,
@@ -87,5 +87,5 @@ def train(
             if outcome.up_to_date
             else ""
         )
-        print(f"Trained {counted(outcome.trained, f'{settings.train.model} model')} in {run.folder}{kept}.")
+        print(f"Trained {counted(outcome.trained, f'{chosen.settings.train.model} model')} in {run.folder}{kept}.")
     exit_on_failures(outcome.failures)

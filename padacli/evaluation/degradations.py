@@ -11,7 +11,8 @@ import numpy as np
 from scipy import fft
 
 from padacli.errors import PadaError
-from padacli.models.input_filter import Band, in_band_noise
+from padacli.signals.bands import in_band_noise
+from padacli.signals.trials import Band
 
 AtLevel = Callable[[float], np.ndarray]
 

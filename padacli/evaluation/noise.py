@@ -11,11 +11,11 @@ from padacli.evaluation.degradations import KINDS, Scene
 from padacli.evaluation.metrics import score
 from padacli.evaluation.trained import Tested, TrainedModel, over_models
 from padacli.jobs.batch import Batch
-from padacli.models.input_filter import occupied_band
 from padacli.sampling import derive_seed
 from padacli.settings.noise import NoiseSettings
+from padacli.signals.bands import occupied_band
+from padacli.signals.trials import Trials
 from padacli.storage import tables
-from padacli.storage.dataset import Trials
 from padacli.storage.run import Run
 
 
@@ -52,16 +52,18 @@ def noise_test_run(run: Run, settings: NoiseSettings, batch: Batch) -> Tested[No
 
 
 def _score_in_noise(settings: NoiseSettings, model: TrainedModel, train: Trials, test: Trials) -> Noisy:
-    record = model.record
-    band = cache(partial(occupied_band, train.X, record.sfreq, record.settings["preprocess"]["band"]))
-    scene = Scene(test.X, record.channels, model.arrays["preprocessing"]["std"], record.sfreq, band, settings.mains)
-    clean, rows = model.columns | score(test.y, model.probabilities(test.X)), []
+    def scores(X: np.ndarray) -> dict[str, float]:
+        return score(test.y, model.from_dataset.probabilities(test.with_samples(X)))
+
+    band = cache(partial(occupied_band, train.X, train.sfreq, train.band))
+    scene = Scene(test.X, test.channels, np.asarray(test.std), test.sfreq, band, settings.mains)
+    clean = model.columns | scores(test.X)
+    rows = []
     for kind in settings.kind:
         for repeat in range(settings.repeats):
-            degraded = KINDS[kind](
-                scene, np.random.default_rng(derive_seed(*record.fold_key, kind, settings.seed, repeat))
-            )
+            rng = np.random.default_rng(derive_seed(*model.record.fold_key, kind, settings.seed, repeat))
+            degraded = KINDS[kind](scene, rng)
             for level in settings.levels:
-                scores = score(test.y, model.probabilities(degraded(level))) if level else {}
-                rows.append(clean | scores | {"kind": kind, "level": level, "repeat": repeat})
+                noisy = scores(degraded(level)) if level else {}
+                rows.append(clean | noisy | {"kind": kind, "level": level, "repeat": repeat})
     return Noisy(clean, sorted(rows, key=lambda row: (row["kind"], row["level"])))

@@ -1,28 +1,24 @@
-"""New recordings, with or without labels, through a run's stored preprocessing and models."""
+"""New recordings, with or without labels, through a run's decoders."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from padacli.errors import PadaError, UsageError, listing, unknown
+from padacli.epoching.cues import run_prefix
+from padacli.errors import PadaError, UsageError, concerning, listing, unknown
 from padacli.evaluation.trained import TrainedModel
 from padacli.names import matching
-from padacli.preprocessing.cutting import Trial, fill_trials, find_trials, run_prefix, trial_window
-from padacli.preprocessing.folds import FLAT
-from padacli.preprocessing.selection import select_channels
-from padacli.preprocessing.standardising import standardise
-from padacli.preprocessing.stretches import blank_unusable_channels, load_signals
 from padacli.recordings import physionet
 from padacli.recordings.cohort import find_cohort
-from padacli.recordings.competition import UNKNOWN_CUE
-from padacli.recordings.cut_trials import UNLABELLED
-from padacli.recordings.formats import reading
 from padacli.recordings.markers import count_markers, describe_counts
 from padacli.settings.preprocess import PreprocessSettings
-from padacli.signals.recording import Origin, Recording
+from padacli.signals.channels import channel_key
+from padacli.signals.recording import Origin, Recording, Source
+from padacli.signals.trials import Trials
+from padacli.steps.epoching import Epoching
 from padacli.storage import tables
 from padacli.storage.run import ModelRecord, Run
 
@@ -31,9 +27,41 @@ from padacli.storage.run import ModelRecord, Run
 class Predicted:
     rows: list[tables.Row] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)  # trials, by reason
-    flat: set[str] = field(default_factory=set)  # channels, in any trial
+    lost: set[str] = field(default_factory=set)  # channels, in any trial
     inputs: list[str] = field(default_factory=list)
+    models: list[str] = field(default_factory=list)  # their keys
     settings: dict[str, Any] = field(default_factory=dict)
+
+
+class Decoded(NamedTuple):
+    trials: Trials  # as a dataset would hold them
+    probabilities: np.ndarray  # (trials, classes)
+
+
+def decode(models: Sequence[TrainedModel], recording: Recording, cues: Sequence[str] = ()) -> list[Decoded]:
+    """A recording through each model. `cues` are markers that start unlabelled trials."""
+    epoched: dict[str, Trials] = {}  # a subject's folds and seeds mostly share their epochs
+    decoded = []
+    for model in models:
+        epoching = replace(model.decoder.step(Epoching), cues=list(cues))
+        if repr(epoching) not in epoched:
+            epoched[repr(epoching)] = epoching.transform(recording)
+        trials = epoched[repr(epoching)]
+        probabilities = np.empty((0, len(trials.classes)))
+        if len(trials):
+            trials = model.decoder.preprocessing().after(Epoching).transform(trials)
+            probabilities = model.from_dataset.probabilities(trials)
+        decoded.append(Decoded(trials, probabilities))
+    return decoded
+
+
+def why_no_trials(dropped: Counter[str], markers: Counter[str], cues_option: str) -> str:
+    """For the user, from the reasons of the dropped trials and the markers that were met."""
+    if dropped:
+        return f"no trial to predict; all were dropped: {describe_counts(dropped)}"
+    return (
+        f"no trial to predict; name its cues with {cues_option}; the markers are {describe_counts(markers) or 'none'}"
+    )
 
 
 def predict(
@@ -44,99 +72,76 @@ def predict(
     task: str | None = None,
     cues: Sequence[str] = (),
 ) -> Predicted:
-    """A row per trial and model. `layout` says only how to find and read the files; `cues` mark unlabelled trials."""
+    """A row per trial and model. `layout` says only how to find and read the files, and which channels are bad."""
     records = list(run.records().values())
-    if task and task not in (tasks := [record.task for record in records]):
-        raise UsageError(unknown("task", task, tasks))
-    cohort, predicted, known = (
-        find_cohort(raw, layout),
-        Predicted(settings=records[0].settings),
-        [record.subject for record in records],
-    )
+    if task and task not in [record.task for record in records]:
+        raise UsageError(unknown("task", task, [record.task for record in records]))
+    cohort = find_cohort(raw, layout)
     if subject and len(cohort) > 1:
         cohort = {name: cohort[name] for name in matching(subject, cohort)}
         if not cohort:
             raise UsageError(f"{raw} holds several subjects and none is {subject}; point at that subject's files alone")
+    predicted = Predicted(settings=records[0].settings)
     for name, sources in cohort.items():
-        if len(chosen := matching(subject or name, known)) != 1:
-            raise UsageError(
-                f"{run.folder} has no model of {subject or name}; "
-                f"choose one of {listing(dict.fromkeys(known))} with --subject"
-            )
-        models = [
-            TrainedModel(run, each) for each in records if each.subject == chosen[0] and task in (None, each.task)
-        ]
-        runs, markers, before = Counter[tuple[str, str]](), Counter[str](), len(predicted.rows)
-        for source in sources:
-            for origin, recording in source.open(layout):
-                markers += count_markers(recording)
-                _predict_recording(origin, run_prefix(origin, runs), recording, models, cues, predicted)
-            predicted.inputs.append(source.digest())
-        if len(predicted.rows) == before:
-            cause = (
-                f"all were dropped: {describe_counts(predicted.dropped)}"
-                if predicted.dropped
-                else f"name its cues with --cues; the markers are {describe_counts(markers) or 'none'}"
-            )
-            raise PadaError(f"{sources[0].origin.label}: no trial to predict; {cause}")
+        own = _records_of(run, records, subject or name)
+        models = [TrainedModel(run, record) for record in own if task in (None, record.task)]
+        overrides = [each for typed, each in layout.overrides.items() if matching(typed, [name, own[0].subject])]
+        bad = [channel for each in overrides for channel in each.bad_channels]
+        _predict_subject(sources, layout, models, bad, cues, predicted)
     return predicted
 
 
-def _predict_recording(
-    origin: Origin,
-    prefix: str,
-    recording: Recording,
+def _records_of(run: Run, records: list[ModelRecord], subject: str) -> list[ModelRecord]:
+    known = dict.fromkeys(record.subject for record in records)
+    chosen = matching(subject, known)
+    if len(chosen) != 1:
+        raise UsageError(f"{run.folder} has no model of {subject}; choose one of {listing(known)} with --subject")
+    return [record for record in records if record.subject == chosen[0]]
+
+
+def _predict_subject(
+    sources: list[Source],
+    layout: PreprocessSettings,
     models: list[TrainedModel],
+    bad_channels: list[str],
     cues: Sequence[str],
     predicted: Predicted,
 ) -> None:
-    for task in dict.fromkeys(model.record.task for model in _suited(origin, models)):
-        own = [model for model in models if model.record.task == task]
-        classes, trials = [*own[0].record.classes, ""], list(_cut(origin, prefix, recording, own[0].record, cues))
-        predicted.dropped.update(trial.dropped for trial in trials if trial.dropped)
-        if not (trials := [trial for trial in trials if not trial.dropped]):
-            continue
-        for model in own:
-            if absent := [name for name in model.record.recorded_channels if name not in trials[0].channels]:
-                raise PadaError(f"{origin.label}: the model needs {listing(absent)}, which it lacks or marks as bad")
-            rows = [trials[0].channels.index(name) for name in model.record.recorded_channels]
-            fitted = model.arrays["preprocessing"]
-            recorded = np.stack([trial.data[rows] for trial in trials])
-            signals = (fitted["cleaning"] @ fitted["montage"]).astype(np.float32) @ recorded
-            signals = standardise(signals, fitted["mean"], fitted["std"])
-            # Cleaning fills a dead channel with a trace of the others, which would pass for a signal.
-            deviations = recorded.std(-1)[:, [model.record.recorded_channels.index(n) for n in model.record.channels]]
-            flat = deviations <= FLAT * np.median(deviations, axis=1, keepdims=True)
-            signals[flat] = 0
-            predicted.flat.update(np.array(model.record.channels)[flat.any(0)].tolist())
-            if not 1 / 30 < (size := np.median(signals.std((0, 2)))) < 30:
-                raise PadaError(
-                    f"{origin.label}: its signal is {size:.2g} times that of the training trials; check its unit"
-                )
-            predicted.rows += model.prediction_rows(
-                [t.id for t in trials], [classes[t.label] for t in trials], model.probabilities(signals)
-            )
+    runs: Counter[tuple[str, str]] = Counter()
+    markers: Counter[str] = Counter()
+    dropped: dict[tuple[str, str], str] = {}
+    rows = []
+    for source in sources:
+        for origin, recording in source.open(layout):
+            markers += count_markers(recording)
+            prefix = run_prefix(origin, runs)
+            suited = _suited(origin, models)
+            with concerning(origin.label):
+                _mark_bad(recording, bad_channels)
+                decoded = decode(suited, recording, cues)
+            for model, (trials, probabilities) in zip(suited, decoded, strict=True):
+                named = replace(trials, ids=[f"{prefix}/{number}" for number in trials.ids])
+                rows += model.prediction_rows(named, probabilities)
+                dropped |= {(model.record.task, f"{prefix}/{number}"): why for number, why in trials.dropped.items()}
+                if trials.lost is not None:
+                    predicted.lost.update(np.compress(trials.lost.any(0), trials.channels).tolist())
+        predicted.inputs.append(source.digest())
+    if not rows:
+        raise PadaError(f"{sources[0].origin.label}: {why_no_trials(Counter(dropped.values()), markers, '--cues')}")
+    predicted.rows += rows
+    predicted.dropped.update(dropped.values())
+    predicted.models += [model.record.key for model in models]
+
+
+def _mark_bad(recording: Recording, bad_channels: list[str]) -> None:
+    known = set(map(channel_key, recording.names))
+    absent = [name for name in bad_channels if channel_key(name) not in known]
+    if absent:
+        raise PadaError(f"bad_channels names {listing(absent)}, but it has {listing(recording.names, most=20)}")
+    recording.bad_channels = [*recording.bad_channels, *bad_channels]
 
 
 def _suited(origin: Origin, models: list[TrainedModel]) -> list[TrainedModel]:
     """The models of the task that the recording's path names; where it names none that the run has, all."""
     named = [model for model in models if f"{model.record.task}-".startswith(f"{origin.task}-")]
     return named if named or origin.task in physionet.TASKS else models
-
-
-def _cut(
-    origin: Origin, prefix: str, recording: Recording, record: ModelRecord, cues: Sequence[str]
-) -> Iterator[Trial]:
-    settings = PreprocessSettings.model_validate(
-        record.settings["preprocess"] | {"window": record.window, "ica": False}
-    )
-    classes = {name: tuple(markers) for name, markers in record.classes.items()} | {
-        "": (*cues, UNKNOWN_CUE, UNLABELLED)
-    }
-    if trials := find_trials(origin, 0, prefix, recording, {record.task: classes}, settings.drop_marked)[record.task]:
-        rows = select_channels(origin.label, recording, settings, ()).rows
-        with reading(origin.label):
-            signals = load_signals(recording, list(rows.values()))
-        blank_unusable_channels(signals)
-        fill_trials(trials, recording, list(rows), signals, trial_window(origin, recording, settings), settings)
-    yield from trials

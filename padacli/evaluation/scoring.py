@@ -7,8 +7,8 @@ import numpy as np
 from padacli.evaluation.metrics import confusion_matrix, score
 from padacli.evaluation.trained import Tested, TrainedModel, over_models
 from padacli.jobs.batch import Batch
+from padacli.signals.trials import Trials
 from padacli.storage import tables
-from padacli.storage.dataset import Trials
 from padacli.storage.run import ModelRecord, Run
 
 
@@ -23,25 +23,30 @@ class Scored:
 def evaluate_run(run: Run, batch: Batch) -> Tested[Scored]:
     """Writes scores.csv, predictions.csv and confusion.csv in the run."""
     tested = over_models(run, _score, f"evaluate {run.folder}", batch)
-    if results := tested.results:
-        predictions = [row for each in results for row in each.predictions]
-        confusions = [
-            each.scores | {"true": true, "predicted": predicted, "count": each.confusion[row, column]}
-            for each in results
-            for row, true in enumerate(each.record.classes)
-            for column, predicted in enumerate(each.record.classes)
-        ]
-        tables.write_predictions(run.folder / tables.PREDICTIONS, predictions, tested.note)
-        tables.write_table(run.folder / tables.CONFUSION, tables.CONFUSION_COLUMNS, confusions, tested.note)
-        tables.write_table(
-            run.folder / tables.SCORES, tables.SCORE_COLUMNS, [each.scores for each in results], tested.note
-        )
+    if not tested.results:
+        return tested
+    predictions = [row for each in tested.results for row in each.predictions]
+    confusions = [row for each in tested.results for row in _confusion_rows(each)]
+    scores = [each.scores for each in tested.results]
+    tables.write_predictions(run.folder / tables.PREDICTIONS, predictions, tested.note)
+    tables.write_table(run.folder / tables.CONFUSION, tables.CONFUSION_COLUMNS, confusions, tested.note)
+    tables.write_table(run.folder / tables.SCORES, tables.SCORE_COLUMNS, scores, tested.note)
     return tested
 
 
 def _score(model: TrainedModel, _: Trials, test: Trials) -> Scored:
-    probabilities, classes = model.probabilities(test.X), list(model.record.classes)
-    predictions = model.prediction_rows(test.ids, [classes[label] for label in test.y], probabilities)
+    probabilities = model.from_dataset.probabilities(test)
     return Scored(
-        model.record, model.columns | score(test.y, probabilities), predictions, confusion_matrix(test.y, probabilities)
+        model.record,
+        model.columns | score(test.y, probabilities),
+        model.prediction_rows(test, probabilities),
+        confusion_matrix(test.y, probabilities),
     )
+
+
+def _confusion_rows(scored: Scored) -> list[tables.Row]:
+    classes = list(scored.record.classes)
+    return [
+        scored.scores | {"true": classes[row], "predicted": classes[column], "count": count}
+        for (row, column), count in np.ndenumerate(scored.confusion)
+    ]

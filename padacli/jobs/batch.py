@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 logger = logging.getLogger(__name__)
 
 _WORTH_WORKERS = 8.0  # seconds of work left; starting a worker and its imports takes about three
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _advance: ContextVar[Advance] = ContextVar("advance", default=ignore_progress)
 _one_job = threading.Lock()  # torch's random stream and the working folder belong to the whole process
 
@@ -41,6 +42,7 @@ def report_progress(share: float) -> None:
 
 
 def granted_cores() -> int:
+    """How many cores this process may use."""
     from joblib import cpu_count  # knows affinity and container quotas
 
     slurm = os.environ.get("SLURM_CPUS_PER_TASK", "")
@@ -51,7 +53,8 @@ class Batch:
     """With the address of a Dask `scheduler`, its workers do the jobs. They must see the same files as the caller."""
 
     def __init__(self, jobs: int | None = None, threads: int = 1, scheduler: str | None = None) -> None:
-        self.scheduler, self.threads = scheduler, threads
+        self.scheduler = scheduler
+        self.threads = threads
         if scheduler:
             with _dask_client(scheduler) as client:
                 self.jobs = max(1, len(client.nthreads()))
@@ -63,6 +66,7 @@ class Batch:
             logger.warning(f"{cores} cores are granted: running {self.jobs} jobs of {self.threads} threads")
 
     def with_one_local_job(self) -> Self:
+        """For work that shares one device. A cluster keeps its workers."""
         single = copy(self)
         single.jobs = self.jobs if self.scheduler else 1
         return single
@@ -79,7 +83,8 @@ class Batch:
         """Results in the order of the items. Unless they are known to be `slow`, workers start once it pays."""
         if not items:
             return
-        waiting, durations = deque(items), list[float]()
+        waiting = deque(items)
+        durations: list[float] = []
         shares_cores = self.jobs > 1 and len(items) > 1 and not self.scheduler
         with progress_bar(title, sum(map(size, items)), across_processes=shares_cores) as advance:
 
@@ -90,7 +95,8 @@ class Batch:
                 while waiting and not self.scheduler:
                     if shares_cores and len(waiting) > 1 and (slow or _pays(durations, len(waiting))):
                         break
-                    item, started = waiting.popleft(), time.perf_counter()
+                    item = waiting.popleft()
+                    started = time.perf_counter()
                     result = attempt(item, advance)()
                     durations.append(time.perf_counter() - started)
                     yield item, result
@@ -152,14 +158,25 @@ def _pays(durations: list[float], waiting: int) -> bool:
 
 @contextmanager
 def limited_threads(threads: int) -> Iterator[None]:
+    """Hold torch and the numerical libraries to this many threads, and give them back their own afterwards."""
     from threadpoolctl import threadpool_limits
 
-    if torch := sys.modules.get("torch"):
-        torch.set_num_threads(threads)
-    # For the libraries that are not loaded yet.
-    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(threads)))
-    with threadpool_limits(threads):
-        yield
+    torch = sys.modules.get("torch")
+    before = torch.get_num_threads() if torch else None
+    variables = {name: os.environ.get(name) for name in _THREAD_VARIABLES}
+    os.environ.update(dict.fromkeys(variables, str(threads)))  # for the libraries that are not loaded yet
+    try:
+        with threadpool_limits(threads):
+            if torch:
+                torch.set_num_threads(threads)
+            yield
+    finally:
+        for name, value in variables.items():
+            os.environ.pop(name, None)
+            os.environ.update({} if value is None else {name: value})
+        if "torch" in sys.modules:  # perhaps loaded meanwhile, with our limit for its default
+            asked = os.environ.get("OMP_NUM_THREADS", "")
+            sys.modules["torch"].set_num_threads(before or (asked.isdecimal() and int(asked)) or granted_cores())
 
 
 def _end_with(parent: int) -> None:

@@ -19,8 +19,8 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 
 from padacli.errors import PadaError
-from padacli.models.input_filter import filter_bank
 from padacli.models.network import Estimator
+from padacli.signals.bands import filter_bank
 
 SHRINKAGE = 0.01
 

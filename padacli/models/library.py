@@ -6,8 +6,8 @@ from typing import Any
 from torch import nn
 
 from padacli.errors import PadaError, first_line
-from padacli.models.input_filter import filter_bank
 from padacli.models.network import InputShape
+from padacli.signals.bands import filter_bank
 
 
 def import_braindecode() -> Any:

@@ -1,4 +1,4 @@
-"""What the training loop asks of a decoder."""
+"""What the training loop asks of a model."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ class InputShape:
     n_classes: int
     sfreq: float = 250.0
     band: tuple[float, float] = (0.5, 45.0)  # Hz that the trials occupy
+    classes: tuple[str, ...] = ()  # their names, where they are known
 
 
 class Stackable(nn.Module):
@@ -38,17 +39,29 @@ class Stackable(nn.Module):
 
 
 class Estimator:
-    """A decoder that is fitted in one call. All that it learns goes in `arrays`, which is what gets saved."""
+    """A model that is fitted in one call. All that it learns goes in `arrays`, which is what gets saved."""
 
     def __init__(self, shape: InputShape) -> None:
         self.shape = shape
         self.arrays: dict[str, np.ndarray] = {}
 
     def fit(self, trials: np.ndarray, labels: np.ndarray) -> None:
+        """Learn from (trials, channels, samples) and their class indices."""
         raise NotImplementedError
 
     def features(self, trials: np.ndarray) -> np.ndarray:
+        """(trials, values): what the last, linear stage receives."""
         raise NotImplementedError
 
     def logits(self, trials: np.ndarray) -> np.ndarray:
-        return self.features(trials) @ self.arrays["weight"].T + self.arrays["bias"]
+        """(trials, classes)"""
+        return self._linear(self.features(trials))
+
+    def logits_and_features(self, trials: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Both. The features are computed once, unless a subclass has `logits` of its own."""
+        features = self.features(trials)
+        is_linear = type(self).logits is Estimator.logits
+        return self._linear(features) if is_linear else self.logits(trials), features
+
+    def _linear(self, features: np.ndarray) -> np.ndarray:
+        return features @ self.arrays["weight"].T + self.arrays["bias"]

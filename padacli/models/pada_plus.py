@@ -18,18 +18,20 @@ from padacli.settings.models import PadaPlusSettings
 
 _FASTER = 10  # a few weights must travel far in a short fit, so they are stored this many times smaller
 _FEWEST_FILTERS = 9  # per band
-_WAVELET_SECONDS, _HOP_SECONDS = 0.5, 0.1
-_LOWEST, _HIGHEST = 6.0, 45.0  # Hz; the wavelets keep within these where the band leaves an octave or two there
+_WAVELET_SECONDS = 0.5
+_HOP_SECONDS = 0.1
+_LOWEST = 6.0
+_HIGHEST = 45.0  # Hz; the wavelets keep within these where the band leaves an octave or two there
 _POOLED_FRAMES = 3
 _FLOOR = 0.3  # of the usual power; the logarithm of a brief silence would outweigh everything
 _POWER_DROPOUT = 0.2
 
 
 class PadaPlus(nn.Module):
-    def __init__(self, shape: InputShape, settings: PadaPlusSettings, pretrained: bool) -> None:
+    def __init__(self, shape: InputShape, settings: PadaPlusSettings) -> None:
         super().__init__()
         self.branches = nn.ModuleList([CovarianceBranch(shape, settings)] if settings.covariances else [])
-        if settings.envelopes and not pretrained:  # it adds to one person's model, and only slows a cohort's
+        if settings.envelopes:
             self.branches.append(EnvelopeBranch(shape))
         if settings.bands:  # last, so that its features are the ones that calibration refits
             self.branches.append(BandPowerBranch(shape, settings))
@@ -45,7 +47,9 @@ class CovarianceBranch(nn.Module):
 
     def __init__(self, shape: InputShape, settings: PadaPlusSettings) -> None:
         super().__init__()
-        self.settings, size, windows = settings, settings.temporal_maps, settings.windows
+        self.settings = settings
+        size = settings.temporal_maps
+        windows = settings.windows
         self.front_end = FrontEnd(shape, settings, overlap=True)
         self.mean = RunningMoment(torch.zeros(windows, size, size))
         self.sharpness = nn.Parameter(torch.zeros(()))
@@ -73,14 +77,20 @@ class CovarianceBranch(nn.Module):
 class EnvelopeBranch(nn.Module):
     """Rectified filter outputs and a convolution over their course, in the manner of EEGNet."""
 
-    _MAPS, _TAPS, _POOL, _SECOND_POOL, _DROPOUT = 16, 31, 8, 4, 0.25
+    _MAPS = 16
+    _TAPS = 31
+    _POOL = 8
+    _SECOND_POOL = 4
+    _DROPOUT = 0.25
 
     def __init__(self, shape: InputShape) -> None:
         super().__init__()
-        maps, self.frames = self._MAPS, shape.n_samples // self._POOL
+        maps = self._MAPS
+        self.frames = shape.n_samples // self._POOL
         if not self.frames:
             raise PadaError(f"trials of {shape.n_samples} samples are too short; preprocess with a longer --window")
-        self.spatial, self.temporal = uniform_weight(maps, shape.n_channels), uniform_weight(maps, self._TAPS)
+        self.spatial = uniform_weight(maps, shape.n_channels)
+        self.temporal = uniform_weight(maps, self._TAPS)
         self.normalise = nn.BatchNorm1d(maps)
         self.course = nn.Sequential(
             nn.Dropout(self._DROPOUT),
@@ -95,7 +105,8 @@ class EnvelopeBranch(nn.Module):
         self.classifier = _silent_linear(maps * math.ceil(self.frames / self._SECOND_POOL), shape.n_classes)
 
     def forward(self, trials: Tensor) -> Tensor:
-        filters, no_offsets = self.spatial[..., None] * self.temporal[:, None], trials.new_zeros(trials.shape[1])
+        filters = self.spatial[..., None] * self.temporal[:, None]
+        no_offsets = trials.new_zeros(trials.shape[1])
         maps = convolve(trials, no_offsets, filters, self._TAPS // 2, 1, self.frames * self._POOL).squeeze(1)
         envelopes = functional.elu(self.normalise(maps)).unflatten(-1, (self.frames, self._POOL)).mean(-1)
         return self.classifier(self.course(envelopes))
@@ -109,21 +120,24 @@ class BandPowerBranch(nn.Module):
 
     def __init__(self, shape: InputShape, settings: PadaPlusSettings) -> None:
         super().__init__()
-        channels, filters = shape.n_channels, max(shape.n_channels, _FEWEST_FILTERS)
+        channels = shape.n_channels
+        filters = max(channels, _FEWEST_FILTERS)
         self.hop = max(1, round(_HOP_SECONDS * shape.sfreq))
         self.register_buffer("wavelets", _wavelets(shape, settings.bands))
         extra = torch.randn(filters - channels, channels) / math.sqrt(channels)
         self.register_buffer("start", torch.cat([torch.eye(channels), extra]))
         self.shared = nn.Parameter(torch.zeros(filters, channels))
         self.per_band = nn.Parameter(torch.zeros(settings.bands, filters, channels))
-        frames, features = math.ceil(shape.n_samples / self.hop), settings.bands * filters
+        frames = math.ceil(shape.n_samples / self.hop)
+        features = settings.bands * filters
         self.power = RunningMoment(torch.ones(features, 1))
         self.normalise = nn.BatchNorm1d(features, affine=False)
         self.time_course = nn.Parameter(torch.full((frames,), 3 / frames))
         self.classifier = _silent_linear(features, shape.n_classes)
 
     def forward(self, trials: Tensor) -> Tensor:
-        (count, channels, _), length = trials.shape, self.wavelets.shape[-1]
+        count, channels, _ = trials.shape
+        length = self.wavelets.shape[-1]
         frames = functional.pad(trials, (length // 2, length // 2)).transpose(0, 1).unfold(-1, length, self.hop)
         parts = (self.wavelets @ frames.reshape(-1, length).T).view(len(self.per_band), 2, channels, -1)
         filtered = (self.start + self.shared + self.per_band).unsqueeze(1) @ parts

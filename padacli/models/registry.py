@@ -1,58 +1,28 @@
-"""Every decoder by name, with its training recipe."""
+"""Every model by name, with all that it declares about itself."""
 
+import sys
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field, replace
-from importlib import import_module, metadata
+from dataclasses import asdict, dataclass, field, fields, replace
+from importlib import import_module
 from typing import Any, TypeVar
 
 from torch import nn
 
-from padacli.errors import PadaError, UsageError, first_line, unknown
+from padacli.errors import PadaError, UsageError, first_line, listing, unknown
 from padacli.models.library import import_braindecode, library_network
 from padacli.models.matt import Matt
 from padacli.models.network import Estimator, InputShape
 from padacli.models.pada import Pada
 from padacli.models.pada_plus import PadaPlus
+from padacli.models.plugins import entry_points, source_fingerprint
+from padacli.models.recipes import PRETRAINING, Handling, Recipe
 from padacli.models.secnet import SecNet
-from padacli.settings import Settings
+from padacli.settings import SECTIONS, Settings
+from padacli.settings.fields import Place
+from padacli.settings.models import FrontEndSizes
 from padacli.settings.train import TrainSettings
 
-ENTRY_POINTS = "padacli.models"
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """See the fields of the same names in `TrainSettings`."""
-
-    epochs: int
-    batch_size: int
-    learning_rate: float
-    weight_decay: float = 0.0
-    label_smoothing: float = 0.0
-    anneal: bool = False
-    restart_period: int = 0
-    recombine: int = 0
-    validation_share: float = 0.0
-    patience: int = 0
-    training_noise: float = 0.0
-
-
-@dataclass(frozen=True)
-class Handling:
-    """What is done around a model of any kind. See the fields of the same names in `TrainSettings`."""
-
-    input_filter: bool = True
-    decimate: bool = False
-    whiten: bool = False
-    mirror: str = "never"
-    calibration: float = 1.5
-
-
 Defaults = TypeVar("Defaults", Recipe, Handling)
-
-# Every model's changes to its recipe and handling under the pooled and cohort protocols.
-_PRETRAINING = {"whiten": True, "mirror": "always", "epochs": 20, "batch_size": 64, "anneal": True, "restart_period": 0}
-_PRETRAINING |= {"recombine": 4, "training_noise": 0.5, "validation_share": 0.0}
 
 
 @dataclass(frozen=True)
@@ -62,7 +32,7 @@ class Model:
     section: str | None = None  # of the settings that `build` reads
     stackable: bool = False  # `build` gives a Stackable
     check_installed: Callable[[], object] = lambda: None
-    handling: Handling = Handling()
+    handling: Handling = field(default_factory=Handling)
     pretraining: Mapping[str, Any] = field(default_factory=dict)  # over the changes that every model gets
 
 
@@ -86,11 +56,11 @@ MODELS = {
         stackable=True,
     ),
     "pada-plus": Model(
-        lambda shape, settings: PadaPlus(shape, settings.pada_plus, settings.train.pretrains),
+        lambda shape, settings: PadaPlus(shape, settings.pada_plus),
         Recipe(30, 32, 1e-3, weight_decay=0.05, label_smoothing=0.1, anneal=True, recombine=4, training_noise=0.5),
         section="pada_plus",
         handling=Handling(decimate=True, whiten=True, mirror="few"),
-        pretraining={"training_noise": 0.25},
+        pretraining={"training_noise": 0.25, "envelopes": False},  # they add to one person's model, not a cohort's
     ),
     "matt": Model(
         lambda shape, settings: Matt(shape, settings.matt),
@@ -122,25 +92,41 @@ MODELS = {
 
 
 def model_names() -> list[str]:
-    return list(dict.fromkeys([*MODELS, *_plugins()]))
+    """Ours, then the plug-ins'."""
+    return list(dict.fromkeys([*MODELS, *entry_points()]))
 
 
 def find_model(name: str) -> Model:
+    """The entry of that name; a plug-in is loaded."""
     if name in MODELS:
         return MODELS[name]
-    if name not in (plugins := _plugins()):
+    point = entry_points().get(name)
+    if point is None:
         raise UsageError(unknown("model", name, model_names()))
     try:
-        model = plugins[name].load()
+        model = point.load()
     except Exception as error:
-        raise PadaError(f"the plug-in {plugins[name].value} does not load: {first_line(error)}") from error
+        raise PadaError(f"the plug-in {point.value} does not load: {first_line(error)}") from error
     if not isinstance(model, Model):
-        raise PadaError(f"the plug-in {plugins[name].value} must be a {__name__}.Model")
+        raise PadaError(f"the plug-in {point.value} must be a {__name__}.Model")
     return model
 
 
+def model_code(name: str) -> str:
+    """A fingerprint of a plug-in's source; empty for our own models, whose stored weights every version keeps valid."""
+    if name in MODELS:
+        return ""
+    homes = [getattr(find_model(name).build, "__module__", ""), entry_points()[name].module]
+    return source_fingerprint(sys.modules[home] for home in homes if home in sys.modules)
+
+
+def build_model(shape: InputShape, settings: Settings) -> nn.Module | Estimator:
+    """The chosen model, untrained."""
+    return find_model(settings.train.model).build(shape, settings)
+
+
 def find_recipe(settings: TrainSettings) -> Recipe | None:
-    """The model's recipe with the user's changes; None for a decoder without epochs."""
+    """The model's recipe with the user's changes; None for a model without epochs."""
     recipe = find_model(settings.model).recipe
     if recipe is None:
         return None
@@ -151,25 +137,58 @@ def find_recipe(settings: TrainSettings) -> Recipe | None:
 
 
 def find_handling(settings: TrainSettings) -> Handling:
+    """The model's handling with the user's changes."""
     return _changed(find_model(settings.model).handling, settings)
 
 
-def _changed(defaults: Defaults, settings: TrainSettings) -> Defaults:
-    changes = {**_PRETRAINING, **find_model(settings.model).pretraining} if settings.pretrains else {}
-    changes |= settings.model_dump(exclude_none=True)
-    return replace(defaults, **{name: changes[name] for name in asdict(defaults) if name in changes})
+def with_pretraining_changes(settings: Settings) -> Settings:
+    """Gives what the user left unset the values that the model takes when it learns from many subjects."""
+    model = find_model(settings.train.model)
+    changes = {**PRETRAINING, **model.pretraining}
+    for section in filter(None, ("train", model.section)):
+        given = getattr(settings, section).model_dump(exclude_unset=True, exclude_none=True)
+        unset = SECTIONS[section].model_fields.keys() - given.keys()
+        settings = settings.changed(section, **{name: changes[name] for name in unset & changes.keys()})
+    return settings
 
 
-def effective_settings(settings: Settings) -> dict[str, Any]:
-    """Every setting, apart from the seed, that shapes a fit of the chosen model, and no other."""
-    recipe, section = find_recipe(settings.train), find_model(settings.train.model).section
-    chosen = {"model", "protocol", "groups"} if settings.train.protocol == "cohort" else {"model", "protocol"}
-    train = settings.train.model_dump(include=chosen) | asdict(find_handling(settings.train))
-    train |= asdict(recipe) if recipe else {}
-    if settings.train.protocol != "cohort" and not settings.train.base:
-        del train["calibration"]
+def model_settings(settings: Settings) -> dict[str, Any]:
+    """By section, every setting that shapes a fit of the chosen model to given trials, apart from the seed."""
+    recipe = find_recipe(settings.train)
+    train = {"model": settings.train.model} | asdict(find_handling(settings.train)) | (asdict(recipe) if recipe else {})
+    del train["calibration"]  # the protocol's
+    section = find_model(settings.train.model).section
     return {"train": train} | settings.model_dump(mode="json", include={section} if section else set())
 
 
-def _plugins() -> dict[str, metadata.EntryPoint]:
-    return {point.name.lower(): point for point in metadata.entry_points(group=ENTRY_POINTS)}
+def restore_model_settings(stored: Mapping[str, Any]) -> Settings:
+    """The inverse of `model_settings`. No setting of the model's is taken from today's defaults."""
+    section = find_model(stored["train"]["model"]).section
+    absent = [name for name in SECTIONS[section].model_fields if name not in stored[section]] if section else []
+    if absent:
+        raise PadaError(f"it lacks the setting {listing(absent)}; train it again")
+    return Settings.model_validate(stored)
+
+
+def unused_by_model(settings: Settings) -> dict[Place, str]:
+    """The settings that the chosen model would ignore, each with the reason. `epochs` is never among them."""
+    train = settings.train
+    own = find_model(train.model).section
+    recipe = find_recipe(train)
+    idle = {}
+    if recipe is None:
+        idle = {each.name: f"on {train.model}, which has no epochs" for each in fields(Recipe) if each.name != "epochs"}
+    elif not recipe.anneal:
+        idle["restart_period"] = "without anneal"
+    if not find_handling(train).input_filter:
+        idle["decimate"] = "without input_filter"
+    unused = {("train", name): why for name, why in idle.items() if getattr(train, name)}  # to turn off is no mistake
+    for section, kind in SECTIONS.items():
+        if issubclass(kind, FrontEndSizes) and section != own:
+            unused |= {(section, name): f"on {train.model}" for name in kind.model_fields}
+    return unused | (settings.unused_in(own) if own else {})
+
+
+def _changed(defaults: Defaults, settings: TrainSettings) -> Defaults:
+    changes = settings.model_dump(include={each.name for each in fields(defaults)}, exclude_none=True)
+    return replace(defaults, **changes)

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
+from padacli.epoching.cues import Epoch
 from padacli.errors import PadaError
-from padacli.preprocessing.cutting import Trial
 
 _POINTS = 64
 _SAME = 0.03  # distance between unit-length sketches; two formats of one recording are far closer
 
 
-def refuse_duplicates(trials: Sequence[Trial], data: np.ndarray, already_cut: bool) -> None:
+def refuse_duplicates(trials: Sequence[Epoch], data: np.ndarray, already_cut: bool) -> None:
     """Compares content, so a copy in another format, unit or length is found too. data: (trials, channels, samples)"""
     picks = np.random.default_rng(0)
     varying = np.flatnonzero(data[:, :, ::16].std((0, 2)) > 0)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from padacli.epoching.cues import Epoch
 from padacli.errors import PadaError, listing
 from padacli.names import matching, natural_key
-from padacli.preprocessing.cutting import Trial
 from padacli.sampling import stratified_sample
 from padacli.settings.preprocess import PreprocessSettings
 
@@ -24,7 +24,7 @@ class Split:
 
 
 def split_trials(
-    trials: Sequence[Trial], classes: Sequence[str], settings: PreprocessSettings, seed: int
+    trials: Sequence[Epoch], classes: Sequence[str], settings: PreprocessSettings, seed: int
 ) -> list[Split]:
     rng, labels = np.random.default_rng(seed), np.array([trial.label for trial in trials])
     splits = []
@@ -54,7 +54,7 @@ def split_trials(
 
 
 def _held_out(
-    trials: Sequence[Trial], labels: np.ndarray, settings: PreprocessSettings, rng: np.random.Generator
+    trials: Sequence[Epoch], labels: np.ndarray, settings: PreprocessSettings, rng: np.random.Generator
 ) -> list[np.ndarray]:
     """Per fold, a mask on the trials that training may not draw from."""
     count = len(labels)
@@ -117,10 +117,10 @@ def _balanced_draw(
     return np.sort(order[np.argsort(turn, kind="stable")[:wanted]])
 
 
-def _overlapping(trials: Sequence[Trial], train: np.ndarray, test: np.ndarray) -> np.ndarray:
+def _overlapping(trials: Sequence[Epoch], train: np.ndarray, test: np.ndarray) -> np.ndarray:
     starts = sorted((trials[index].recording, trials[index].span[0]) for index in train)
 
-    def overlaps(trial: Trial) -> bool:  # the trials of a recording are equally long
+    def overlaps(trial: Epoch) -> bool:  # the trials of a recording are equally long
         start, stop = trial.span
         nearest = bisect_left(starts, (trial.recording, start - (stop - start) + 1))
         return nearest < len(starts) and starts[nearest] < (trial.recording, stop)

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 from padacli.errors import UsageError, listing, unknown
 from padacli.names import select_subjects
-from padacli.storage.dataset import Dataset, FoldKey, Trials
+from padacli.signals.trials import Trials
+from padacli.storage.dataset import Dataset, FoldKey
 from padacli.storage.run import find_run
 
 if TYPE_CHECKING:
-    from padacli.evaluation.trained import TrainedModel
+    from padacli.python.models import LoadedModel
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,9 @@ class OpenDataset:
 
     def fold(self, subject: str, task: str | None = None, fold: int = 0) -> Fold:
         """`task` is needed only where the subject has several."""
-        about = self._dataset.summary(key := _find(self.keys, subject, task, fold))
-        train, test = self._dataset.trials(key, "train"), self._dataset.trials(key, "test")
-        return Fold(train, test, list(about.task.classes), about.channels, about.task.sfreq)
+        key = _find(self.keys, subject, task, fold)
+        train = self._dataset.trials(key, "train")
+        return Fold(train, self._dataset.trials(key, "test"), train.classes, train.channels, train.sfreq)
 
 
 class LoadedRun:
@@ -42,15 +43,15 @@ class LoadedRun:
         self._records = {(record.fold_key, record.seed): record for record in self._run.records().values()}
         self.keys = list(dict.fromkeys(key for key, _ in self._records))
 
-    def model(self, subject: str, task: str | None = None, fold: int = 0, seed: int | None = None) -> "TrainedModel":
-        """Its `probabilities` take trials as the dataset holds them. The seed is by default the lowest."""
-        from padacli.evaluation.trained import TrainedModel  # torch is slow to import
+    def model(self, subject: str, task: str | None = None, fold: int = 0, seed: int | None = None) -> "LoadedModel":
+        """One subject's decoder. The seed is by default the lowest."""
+        from padacli.python.models import LoadedModel  # torch is slow to import
 
         key = _find(self.keys, subject, task, fold)
         seeds = [each for own, each in self._records if own == key]
         if seed not in (None, *seeds):
             raise UsageError(f"{key} has seeds {listing(seeds)}, not {seed}")
-        return TrainedModel(self._run, self._records[key, seeds[0] if seed is None else seed])
+        return LoadedModel(self._run, self._records[key, seeds[0] if seed is None else seed])
 
 
 def open_dataset(path: str | PathLike[str]) -> OpenDataset:
@@ -71,6 +72,7 @@ def _find(keys: Iterable[FoldKey], subject: str, task: str | None, fold: int) ->
     tasks = list(dict.fromkeys(key.task for key in own))
     if task not in tasks and (task is not None or len(tasks) > 1):
         raise UsageError(unknown("task", task, tasks) if task else f"{names[0]} has tasks {listing(tasks)}; name one")
-    if (key := FoldKey(names[0], task or tasks[0], fold)) not in own:
+    key = FoldKey(names[0], task or tasks[0], fold)
+    if key not in own:
         raise UsageError(f"{key.subject} has folds {listing(dict.fromkeys(each.fold for each in own))}, not {fold}")
     return key

@@ -8,6 +8,7 @@ from padacli.report.results import Results
 from padacli.settings import Settings
 from padacli.storage import tables
 from padacli.storage.run import ModelRecord
+from padacli.training.protocols import protocol_kind
 
 
 def methods(runs: Sequence[Results]) -> list[str]:
@@ -75,14 +76,7 @@ def _training(results: Results, base: dict[str, Any]) -> str:
     records = [record for each in results.records.values() for record in each]
     settings, seeds = records[0].settings, len({record.seed for record in records})
     train, model = settings["train"], records[0].model
-    calibrated = "then calibrated on the subject's training trials"
-    whose, afterwards = {
-        "subject": ("each subject's own trials", ""),
-        "loso": ("the other subjects' trials" + ", z-scored together," * (not train["whiten"]), ""),
-        "pooled": ("all subjects' training trials together", ""),
-        "cohort": (f"the trials of all but one of {train.get('groups')} groups of subjects, each in turn,", calibrated),
-        "base": ("other people's trials", calibrated),
-    }["base" if "base" in train else train["protocol"]]
+    whose, afterwards = protocol_kind(train).describe(train)
     text = f"{results.name}{'' if results.name == model else f' ({model})'} was fitted to {whose}"
     if "epochs" in train:
         extras = {

@@ -10,8 +10,8 @@ from scipy.signal import savgol_filter
 from sklearn.manifold import TSNE
 
 from padacli.errors import counted
+from padacli.evaluation import introspection
 from padacli.evaluation.trained import TrainedModel
-from padacli.models import introspection
 from padacli.report.canvas import Drawn, colour, finish, legend, panels
 from padacli.report.results import Results
 from padacli.report.scalp_map import scalp_field
@@ -55,19 +55,20 @@ def model_figures(results: Results, task: str) -> Iterator[Drawn]:
 
 def _look(model: TrainedModel, accuracy: float) -> _Seen:
     train, test = model.trials()
-    trials, labels, channels = test.X[:_MOST_TRIALS], test.y[:_MOST_TRIALS], model.record.channels
-    inputs, site = model.model_input(trials), int(distances_to(("Cz",), channels).argmin())
+    test = test.select(slice(_MOST_TRIALS))
+    decoder = model.from_dataset
+    site = int(distances_to(("Cz",), test.channels).argmin())
     return _Seen(
         model.record,
         accuracy,
-        labels,
-        model.probabilities(trials).argmax(1) == labels,
-        introspection.features(model.decoder, inputs),
-        introspection.attention(model.decoder, inputs),
-        introspection.spatial_patterns(model.decoder, model.model_input(train.X[:_MOST_TRIALS])),
-        model.channels,
-        channels[site],
-        trials[:, site].astype(float),
+        test.y,
+        decoder.probabilities(test).argmax(1) == test.y,
+        introspection.features(decoder, test),
+        introspection.attention(decoder, test),
+        introspection.spatial_patterns(decoder, train.select(slice(_MOST_TRIALS))),
+        model.record.input_channels,
+        test.channels[site],
+        test.X[:, site].astype(float),
     )
 
 

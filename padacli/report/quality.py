@@ -28,7 +28,7 @@ def write_quality_page(paths: Sequence[Path], out: Path, overwrite: bool = False
                 by_task[key.task].append(dataset.summary(key))
     entries = [_entry(*pair) for folds in by_task.values() for pair in zip(folds, concerns(folds), strict=True)]
     entries.sort(key=lambda entry: (-len(entry["concerns"]), entry["fold"].key.order()))
-    failed = [name for dataset in datasets for name in dataset.failed_subjects]
+    failed = [name for dataset in datasets for name in dataset.about.failed_subjects]
     subjects = {entry["fold"].key.subject for entry in entries}
     flagged = {entry["fold"].key.subject for entry in entries if entry["concerns"]}
     write_page(
@@ -39,7 +39,7 @@ def write_quality_page(paths: Sequence[Path], out: Path, overwrite: bool = False
         failed=failed,
         n_subjects=len(subjects),
         n_flagged=len(flagged),
-        settings={name: value for name, value in datasets[0].settings.items() if value not in (None, [], {})},
+        settings={name: value for name, value in datasets[0].about.settings.items() if value not in (None, [], {})},
         top_hz=_TOP_HZ,
         range_db=_RANGE_DB,
     )

@@ -25,7 +25,8 @@ from padacli.report.score_figures import score_figures
 from padacli.statistics.compared_runs import Question, read_compared
 from padacli.statistics.comparison import cautions, compare, find_reference
 from padacli.storage import tables
-from padacli.storage.files import work_key, write_text
+from padacli.storage.files import fingerprint, write_text
+from padacli.storage.freshness import audit_run, code_fingerprint
 from padacli.storage.run import Run
 
 logger = logging.getLogger(__name__)
@@ -33,18 +34,18 @@ logger = logging.getLogger(__name__)
 
 def report_key(runs: Sequence[Run]) -> str:
     """Changes with anything that the page shows."""
-    return work_key(
-        [(run.folder.name, [tables.read_note(run.folder / name) for name in tables.RUN_TABLES]) for run in runs]
+    return fingerprint(
+        code_fingerprint("page"),
+        [(run.folder.name, [tables.read_note(run.folder / name) for name in tables.RUN_TABLES]) for run in runs],
     )
 
 
 def write_report(runs: Sequence[Run], out: Path, reference: str | None, overwrite: bool, batch: Batch) -> list[Failure]:
     """Scores any run that has not been. The reference is by default pada, or else the first run."""
     check_replaceable(out, "report", overwrite)
-    failures = [
-        failure for run in runs if not run.has_current(tables.SCORES) for failure in evaluate_run(run, batch).failures
-    ]
-    if not all(run.has_current(tables.SCORES) for run in runs):
+    unscored = [run for run in runs if not audit_run(run).has_current(tables.SCORES)]
+    failures = [failure for run in unscored for failure in evaluate_run(run, batch).failures]
+    if not all(audit_run(run).has_current(tables.SCORES) for run in unscored):
         return failures
     entrants = read_compared([run.folder for run in runs], Question())
     first = find_reference(entrants, reference or next((each.name for each in entrants if each.name == "pada"), None))
@@ -104,7 +105,7 @@ def _summary(runs: Sequence[Results], task: str) -> Table:
         deviation = percent(scores.std(ddof=1)) if len(scores) > 1 else "-"
         own, others = np.median([(record.n_train, record.n_from_others) for record in records], axis=0)
         trials = f"{own:.0f}" + f" + {others:.0f} of others" * bool(others)
-        saw = max((record.saw for record in records), key=len)
+        saw = max((record.target_data_used for record in records), key=len)
         rows.append((each.name, len(scores), percent(scores.mean()), deviation, trials, saw))
     return Table(
         ("run", "subjects", "accuracy %", "deviation", "training trials", "saw of the tested subject"), rows, (0, 5)

@@ -8,6 +8,7 @@ import numpy as np
 
 from padacli.statistics.compared_runs import ComparedRun, read_scores, subject_means
 from padacli.storage import tables
+from padacli.storage.freshness import Audit, audit_run
 from padacli.storage.run import ModelRecord, Run
 
 
@@ -24,17 +25,21 @@ class Results:
         return Run(self.entrant.path)
 
     @cached_property
+    def audit(self) -> Audit:
+        return audit_run(self.run)
+
+    @cached_property
     def records(self) -> dict[str, list[ModelRecord]]:
         """By task."""
         grouped = defaultdict(list)
-        for record in self.run.records().values():
+        for record in self.audit.current:
             grouped[record.task].append(record)
         return grouped
 
     @cached_property
     def noise(self) -> dict[tuple[str, float], dict[str, dict[str, float]]]:
         """(kind, level) → task → subject → accuracy; empty where no noise test is current."""
-        if not self.run.has_current(tables.NOISE):
+        if not self.audit.has_current(tables.NOISE):
             return {}
         grouped = defaultdict(list)
         for row in read_scores(self.run, True, "pada noise-test")[0]:
@@ -52,7 +57,7 @@ class Results:
         return tables.read_table(self.run.folder / tables.CONFUSION, tables.CONFUSION_COLUMNS)
 
     def controls(self, task: str) -> list[tables.Row]:
-        if not self.run.has_current(tables.CONTROLS):
+        if not self.audit.has_current(tables.CONTROLS):
             return []
         rows = tables.read_table(self.run.folder / tables.CONTROLS, tables.CONTROL_COLUMNS)
         return [row | {"run": self.name} for row in rows if row["task"] == task]

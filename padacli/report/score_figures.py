@@ -8,6 +8,7 @@ import numpy as np
 
 from padacli.report.canvas import Drawn, colour, finish, legend, line_style, panels
 from padacli.report.results import Results
+from padacli.storage.run import read_history
 
 
 def score_figures(runs: Sequence[Results], task: str) -> Iterator[Drawn]:
@@ -121,7 +122,7 @@ def _confusions(runs: Sequence[Results], task: str) -> Drawn:
 
 def _training_curves(runs: Sequence[Results], task: str) -> Iterator[Drawn]:
     histories = {
-        index: [each.run.load_arrays(record, "history")["history"] for record in each.records[task]]
+        index: [read_history(each.run.path_of(record)) for record in each.records[task]]
         for index, each in enumerate(runs)
         if "epochs" in each.records[task][0].settings["train"]
     }

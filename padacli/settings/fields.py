@@ -32,6 +32,7 @@ def _lower(value: Any) -> Any:
 
 AnyCase = BeforeValidator(_lower)
 Commas = BeforeValidator(split_commas)
+Place = tuple[str, str]  # of a setting: section and name
 Count = Annotated[int, Field(ge=1)]
 Whole = Annotated[int, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
@@ -50,6 +51,10 @@ class Section(BaseModel):
         str_strip_whitespace=True,
         defer_build=True,  # `pada --help` reads the descriptions and validates nothing
     )
+
+    def unused(self) -> dict[str, str]:
+        """The settings that the others leave without effect, each with the reason."""
+        return {}
 
 
 def setting(default: Any, help: str) -> Any:

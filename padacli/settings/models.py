@@ -40,6 +40,22 @@ class PadaSettings(AttentionSizes):
     lambda_offset: float = setting(0.2, "Initial weight of stream 2.")
     dropout: Share = setting(0.1, "Dropout probability of SEPM.")
 
+    def unused(self) -> dict[str, str]:
+        """The settings of the parts that are ablated."""
+        unused = {}
+        if not self.amplifier:
+            unused["amplifier_start"] = "without the amplifier"
+        if not self.sepm:
+            unused["dropout"] = "without sepm"
+        if self.perturbation == "noise":
+            unused["perturbation_scale"] = "with perturbation noise"
+        if self.perturbation == "scale":
+            unused |= dict.fromkeys(("perturbation_noise", "perturbation_floor"), "with perturbation scale")
+        if not self.stream2:
+            of_stream2 = [name for name in type(self).model_fields if name.startswith(("perturbation", "lambda"))]
+            unused |= dict.fromkeys(of_stream2, "without stream2")
+        return unused
+
     @model_validator(mode="after")
     def _streams_in_order(self) -> Self:
         if self.stream2 and not self.stream1:
@@ -53,8 +69,13 @@ class PadaPlusSettings(FrontEndSizes):
     dropout: Share = setting(0.3, "Dropout probability of the covariance features.")
     attention: bool = setting(True, "Ablation: attention over the windows.")
     covariances: bool = setting(True, "Ablation: the covariance network.")
-    envelopes: bool = setting(True, "Ablation: the envelope network, which a pretrained model never has.")
+    envelopes: bool = setting(True, "Ablation: the envelope network. A pretrained model has it only if this is set.")
     bands: Whole = setting(8, "Wavelets of the band-power network; 0 leaves it out.")
+
+    def unused(self) -> dict[str, str]:
+        """The settings of the covariance network, if that is ablated."""
+        of_covariances = (*FrontEndSizes.model_fields, "ridge", "dropout", "attention")
+        return {} if self.covariances else dict.fromkeys(of_covariances, "without covariances")
 
     @model_validator(mode="after")
     def _has_a_branch(self) -> Self:

@@ -28,3 +28,7 @@ class NoiseSettings(Section):
     mains: Positive = setting(50.0, "Frequency of the mains noise in Hz.")
     repeats: Count = setting(5, "Independent draws per level.")
     seed: Whole = setting(0, "Seed of the noise.")
+
+    def unused(self) -> dict[str, str]:
+        """`mains`, unless that kind of noise is asked for."""
+        return {} if "mains" in self.kind else {"mains": "without --kind mains"}

@@ -74,7 +74,21 @@ class PreprocessSettings(ReadingSettings):
 
     @property
     def split_kind(self) -> str:
+        """The split that was named, or else the one that the other settings imply."""
         return self.split or ("session" if self.test_sessions else "run" if self.test_runs else "random")
+
+    def unused(self) -> dict[str, str]:
+        """The settings of other splits, and of ICA if that is off."""
+        unused = {}
+        if self.split_kind != "kfold":
+            unused["folds"] = "without --split kfold"
+        if self.split_kind not in ("random", "chronological"):
+            unused["test_share"] = f"with split {self.split_kind}"
+        elif self.train_trials:
+            unused["test_share"] = "with train_trials, as all other trials are tested"
+        if not self.ica:
+            unused |= dict.fromkeys(("ica_components", "ica_threshold", "ica_most_removed"), "without ICA")
+        return unused
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

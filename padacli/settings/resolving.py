@@ -10,8 +10,10 @@ from pydantic import ValidationError
 from padacli import limits
 from padacli.errors import UsageError, listing, unknown
 from padacli.settings import SECTIONS, Settings
+from padacli.settings.fields import Place
 from padacli.settings.models import FrontEndSizes
-from padacli.settings.preprocess import SubjectOverrides
+from padacli.settings.preprocess import PreprocessSettings, SubjectOverrides
+from padacli.settings.reading import ReadingSettings
 from padacli.text_tables import column_key
 from padacli.text_yaml import parse_yaml, text_or_none
 
@@ -25,14 +27,8 @@ _DISPLACES = {
     "test_sessions": ("split", "test_runs"),
     "test_runs": ("split", "test_sessions"),
 }
-
-
-def shipped_pipelines() -> dict[str, Path]:
-    package = Path(__file__).parents[1]
-    folder = package / "pipelines"  # in a wheel; a checkout has it beside the package
-    return {
-        path.stem: path for path in sorted((folder if folder.is_dir() else package.parent / "pipelines").glob("*.yaml"))
-    }
+# With these, a later layer may leave a study file's preprocessing settings unused.
+_SWITCHES = ("split", "test_sessions", "test_runs", "train_trials", "ica")
 
 
 @dataclass(frozen=True)
@@ -42,82 +38,20 @@ class Layer:
     origin: str  # starts its error messages
     entries: Sequence[tuple[str, Any]]
     prefer: tuple[str, ...] = ()  # sections with first claim on a key that several have
+    insists: bool = False  # its settings are for this very call; a study file may also hold some for others
 
 
-def file_layer(pipeline: str | Path) -> Layer:
-    path = find_pipeline(pipeline)
-    return Layer(f"{path}: ", [(key, _anchored(key, value, path.parent)) for key, value in _entries(path)])
-
-
-def _anchored(key: str, value: Any, folder: Path) -> Any:
-    """Paths in a study file count from it, in a model's or a variant's own settings too."""
-    name = column_key(key).rpartition(".")[2]
-    if name in ("models", "variants") and isinstance(value, dict):
-        return {
-            run: {k: _anchored(k, v, folder) for k, v in own.items()} if isinstance(own, dict) else own
-            for run, own in value.items()
-        }
-    return folder / value if name in ("manifest", "base") and isinstance(value, str) else value
-
-
-def typed_layers(assignments: Sequence[str], flags: Mapping[str, Any], prefer: tuple[str, ...]) -> list[Layer]:
-    """`flags` are None where they were not given."""
-    entries = [*map(_split_assignment, assignments), *(pair for pair in flags.items() if pair[1] is not None)]
-    return [Layer("", [entry], prefer) for entry in entries]
-
-
-def resolve_settings(
-    files: Sequence[str | Path], assignments: Sequence[str], section: str, flags: Mapping[str, Any] | None = None
-) -> Settings:
-    """For a command whose own settings are those of `section`."""
-    layers = [file_layer(each) for each in files]
-    model = (flags or {}).get("model") or merge(layers).train.model if section == "train" else ""
-    prefer = (section, model)
-    _check_used([key for key, _ in map(_split_assignment, assignments)], section, model)
-    return merge([*layers, *typed_layers(assignments, flags or {}, prefer)])
-
-
-def resolve_values(values: Mapping[str, Any], section: str, model: str) -> Settings:
-    """The same for settings given in Python."""
-    _check_used(list(values), section, model)
-    return merge([Layer("", list(values.items()), (section, model))])
-
-
-def _check_used(keys: Sequence[str], section: str, model: str) -> None:
-    for key in keys:
-        owner, _ = _locate(key, "", (section, model))
-        if owner != section and not (section == "train" and issubclass(SECTIONS[owner], FrontEndSizes)):
-            raise UsageError(f"--set {key} is a {owner} setting, which this command does not use")
-
-
-def merge(layers: Sequence[Layer]) -> Settings:
-    values: dict[str, dict[str, Any]] = {name: {} for name in SECTIONS}
-    sources: dict[tuple[str, str], Layer] = {}
-    for layer in layers:
-        for key, value in layer.entries:
-            section, name = place = _locate(key, layer.origin, layer.prefer)
-            if sources.get(place) is layer:
-                raise UsageError(f"{layer.origin}'{key}' is set twice; keep one")
-            sources[place], values[section][name] = layer, value
-            for displaced in _DISPLACES.get(name, ()) if value is not None else ():
-                if sources.get((section, displaced), layer).origin != layer.origin:
-                    values[section][displaced] = None
-    given = {section: {name: each for name, each in own.items() if each is not None} for section, own in values.items()}
-    try:
-        return Settings.model_validate(given)
-    except ValidationError as error:
-        raise UsageError(_explain(error, {place: layer.origin for place, layer in sources.items()})) from None
-
-
-def _split_assignment(assignment: str) -> tuple[str, Any]:
-    key, equals, text = assignment.partition("=")
-    if not equals:
-        raise UsageError(f"--set takes key=value, not '{assignment}'")
-    is_yaml = text.startswith(("[", "{")) and not key.endswith("pattern")
-    return key, parse_yaml(text, f"--set {key}") if is_yaml else text_or_none(text)
+def shipped_pipelines() -> dict[str, Path]:
+    """By name."""
+    package = Path(__file__).parents[1]
+    folder = package / "pipelines"  # in a wheel
+    if not folder.is_dir():
+        folder = package.parent / "pipelines"
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
 
 def find_pipeline(pipeline: str | Path) -> Path:
+    """The file of that name, or else the shipped pipeline."""
     if Path(pipeline).is_file():
         return Path(pipeline)
     shipped = shipped_pipelines()
@@ -126,7 +60,80 @@ def find_pipeline(pipeline: str | Path) -> Path:
     return shipped[str(pipeline).lower()]
 
 
-def _locate(key: str, origin: str, prefer: Sequence[str]) -> tuple[str, str]:
+def file_layer(pipeline: str | Path) -> Layer:
+    """The settings of a study file or a shipped pipeline."""
+    path = find_pipeline(pipeline)
+    return Layer(f"{path}: ", [(key, _anchored(key, value, path.parent)) for key, value in _entries(path)])
+
+
+def typed_layers(assignments: Sequence[str], flags: Mapping[str, Any], prefer: tuple[str, ...]) -> list[Layer]:
+    """A layer per `--set` and flag. `flags` are None where they were not given."""
+    entries = [_split_assignment(assignment) for assignment in assignments]
+    entries += [(key, value) for key, value in flags.items() if value is not None]
+    return [Layer("", [entry], prefer, insists=True) for entry in entries]
+
+
+def resolve_settings(
+    files: Sequence[str | Path], assignments: Sequence[str], section: str, flags: Mapping[str, Any] | None = None
+) -> Settings:
+    """For a command whose own settings are those of `section`."""
+    flags = flags or {}
+    layers = [file_layer(each) for each in files]
+    model = flags.get("model") or merge(layers).train.model if section == "train" else ""
+    _check_sections([key for key, _ in map(_split_assignment, assignments)], section, model)
+    settings = merge([*layers, *typed_layers(assignments, flags, (section, model))])
+    settings.refuse_unused(settings.unused_in(section))
+    return settings
+
+
+def resolve_layout(files: Sequence[str | Path], assignments: Sequence[str]) -> PreprocessSettings:
+    """For a command that reads recordings for a trained decoder, which brings its own preprocessing."""
+    keys = [key for key, _ in map(_split_assignment, assignments)]
+    _check_sections(keys, "preprocess", "")
+    for key in keys:
+        _, name = locate(key, "", ("preprocess",))
+        if name not in ReadingSettings.model_fields.keys() - {"tasks", "drop_marked"} | {"overrides"}:
+            raise UsageError(f"--set {key} has no effect, as the model keeps its own preprocessing; leave it unset")
+    return merge([*map(file_layer, files), *typed_layers(assignments, {}, ("preprocess",))]).preprocess
+
+
+def resolve_values(values: Mapping[str, Any], section: str, model: str) -> Settings:
+    """The same for settings given in Python."""
+    _check_sections(list(values), section, model)
+    return merge([Layer("", list(values.items()), (section, model), insists=True)])
+
+
+def merge(layers: Sequence[Layer]) -> Settings:
+    """The validated settings that these layers give."""
+    values: dict[Place, Any] = {}
+    sources: dict[Place, Layer] = {}
+    for layer in layers:
+        for key, value in layer.entries:
+            place = locate(key, layer.origin, layer.prefer)
+            if sources.get(place) is layer:
+                raise UsageError(f"{layer.origin}'{key}' is set twice; keep one")
+            sources[place] = layer
+            values[place] = value
+            section, name = place
+            for displaced in _DISPLACES.get(name, ()) if value is not None else ():
+                if sources.get((section, displaced), layer).origin != layer.origin:
+                    values[section, displaced] = None
+    given: dict[str, dict[str, Any]] = {section: {} for section in SECTIONS}
+    for (section, name), value in values.items():
+        if value is not None:
+            given[section][name] = value
+    try:
+        settings = Settings.model_validate(given)
+    except ValidationError as error:
+        raise UsageError(_explain(error, sources)) from None
+    settings._insisted = {
+        place for place in sources if values[place] is not None and _is_insisted(place, sources, settings)
+    }
+    return settings
+
+
+def locate(key: str, origin: str, prefer: Sequence[str]) -> Place:
+    """The section and name of a key, which needs its section only where several have that name."""
     section, _, name = column_key(key).rpartition(".")
     if section and section not in SECTIONS:
         raise UsageError(origin + unknown("section", section, SECTIONS))
@@ -139,6 +146,45 @@ def _locate(key: str, origin: str, prefer: Sequence[str]) -> tuple[str, str]:
     if len(owners) > 1:
         raise UsageError(f"{origin}'{name}' is in several sections; write {listing(f'{o}.{name}' for o in owners)}")
     return owners[0], name
+
+
+def _is_insisted(place: Place, sources: Mapping[Place, Layer], settings: Settings) -> bool:
+    """Preprocessing is the same for every model, so there a study file's changes are meant to have an effect too."""
+    layer = sources[place]
+    section, name = place
+    if layer.insists or section != "preprocess":
+        return layer.insists
+    is_default = getattr(settings.preprocess, name) == SECTIONS[section].model_fields[name].default
+    return not is_default and all(sources.get((section, switch), layer) is layer for switch in _SWITCHES)
+
+
+def _check_sections(keys: Sequence[str], section: str, model: str) -> None:
+    for key in keys:
+        owner, _ = locate(key, "", (section, model))
+        if owner != section and not (section == "train" and issubclass(SECTIONS[owner], FrontEndSizes)):
+            raise UsageError(f"--set {key} is a {owner} setting, which this command does not use")
+
+
+def _anchored(key: str, value: Any, folder: Path) -> Any:
+    """Paths in a study file count from it, in a model's or a variant's own settings too."""
+    name = column_key(key).rpartition(".")[2]
+    if name in ("models", "variants") and isinstance(value, dict):
+        return {run: _all_anchored(own, folder) for run, own in value.items()}
+    return folder / value if name in ("manifest", "base") and isinstance(value, str) else value
+
+
+def _all_anchored(changes: Any, folder: Path) -> Any:
+    if not isinstance(changes, dict):
+        return changes
+    return {key: _anchored(key, value, folder) for key, value in changes.items()}
+
+
+def _split_assignment(assignment: str) -> tuple[str, Any]:
+    key, equals, text = assignment.partition("=")
+    if not equals:
+        raise UsageError(f"--set takes key=value, not '{assignment}'")
+    is_yaml = text.startswith(("[", "{")) and not key.endswith("pattern")
+    return key, parse_yaml(text, f"--set {key}") if is_yaml else text_or_none(text)
 
 
 def _entries(path: Path) -> Iterator[tuple[str, Any]]:
@@ -155,10 +201,11 @@ def _entries(path: Path) -> Iterator[tuple[str, Any]]:
             raise UsageError(f"{path}: '{key}' is a section; put indented 'key: value' lines under it")
 
 
-def _explain(error: ValidationError, origins: Mapping[tuple[str, str], str]) -> str:
+def _explain(error: ValidationError, sources: Mapping[Place, Layer]) -> str:
     first = error.errors()[0]
     place = [str(part) for part in first["loc"] if isinstance(part, str) and "[" not in part]
-    origin = origins.get((place[0], place[1]), "") if len(place) > 1 else ""
+    source = sources.get((place[0], place[1])) if len(place) > 1 else None
+    origin = source.origin if source else ""
     if first["type"] == "extra_forbidden":
         return f"{origin}{'.'.join(place[:-1])}: {unknown('setting', place[-1], SubjectOverrides.model_fields)}"
     cause = "needs two numbers, as in 8,30" if first["type"] in ("missing", "too_long") else first["msg"]

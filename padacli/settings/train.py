@@ -25,7 +25,7 @@ class TrainSettings(Section):
     """The recipe's fields are unset by default: the registry fills them for each model."""
 
     model: Annotated[str, AnyCase] = setting("pada", "Decoder; `pada models` lists them.")
-    protocol: Annotated[Literal["subject", "loso", "pooled", "cohort"], AnyCase] = setting(
+    protocol: Annotated[str, AnyCase] = setting(
         "subject",
         "subject: each on their own trials. loso: on all the others. pooled: one model on everyone. "
         "cohort: pretrained on others, then calibrated.",
@@ -59,12 +59,3 @@ class TrainSettings(Section):
     mirror: Annotated[Literal["always", "few", "never"] | None, AnyCase] = setting(
         None, f"Also learn from trials with left and right swapped: always, never, or with few (up to {FEW_TRIALS})."
     )
-
-    @property
-    def pretrains(self) -> bool:
-        return self.protocol in ("pooled", "cohort")
-
-    @property
-    def run_name(self) -> str:
-        suffix = "calibrated" if self.base else self.protocol
-        return self.model if suffix == "subject" else f"{self.model}-{suffix}"

@@ -14,6 +14,7 @@ from padacli.errors import PadaError, UsageError, listing, unknown
 from padacli.names import matching, select_subjects
 from padacli.statistics.outside_tables import read_outside_table
 from padacli.storage import tables
+from padacli.storage.freshness import audit_run
 from padacli.storage.run import DEFAULT_FOLDER, Run, find_runs
 
 logger = logging.getLogger(__name__)
@@ -48,32 +49,41 @@ def read_compared(paths: Sequence[Path], question: Question) -> list[ComparedRun
     """Each is named after its decoder or, where two share one, after its folder or file."""
     if question.metric not in (None, *tables.METRICS):
         raise UsageError(unknown("metric", question.metric or "", tables.METRICS))
-    entrants, paths = [], list({path.resolve(): path for path in paths or [DEFAULT_FOLDER]}.values())
+    compared = []
+    paths = list({path.resolve(): path for path in paths or [DEFAULT_FOLDER]}.values())
     for path in paths:
         if path.is_file():
-            entrants += _from_table(path, question, alone=len(paths) == 1)
+            compared += _from_table(path, question, alone=len(paths) == 1)
         elif path.suffix and not path.exists():
             raise PadaError(f"{path}: no such table or run")
         else:
-            entrants += [_from_run(run, question) for run in find_runs([path])]
-    entrants = list({(each.path.resolve(), each.name): each for each in entrants}.values())
-    return _distinctly_named(_aligned(entrants, question))
+            compared += [_from_run(run, question) for run in find_runs([path])]
+    compared = list({(each.path.resolve(), each.name): each for each in compared}.values())
+    return _distinctly_named(_aligned(compared, question))
 
 
 def read_scores(run: Run, noisy: bool, command: str) -> tuple[list[tables.Row], dict[str, Any]]:
+    """The rows of scores.csv or noise.csv and its note, provided that they are current. `command` would make them."""
     path = run.folder / (tables.NOISE if noisy else tables.SCORES)
-    if (note := tables.read_note(path)) is None:
+    note = tables.read_note(path)
+    if note is None:
         raise PadaError(f"{path} does not exist yet; run `{command}`")
-    if note["models"] != run.models_fingerprint():
-        raise PadaError(f"{path} is older than the run's models; run `{command}`")
+    audit = audit_run(run)
+    if note["models"] != audit.fingerprint:
+        outdated = audit.stale or ([] if audit.current else audit.orphans)
+        raise PadaError(
+            audit.why_stale(outdated[0]) if outdated else f"{path} is older than the run's models; run `{command}`"
+        )
     return tables.read_table(path, tables.NOISE_COLUMNS if noisy else tables.SCORE_COLUMNS), note
 
 
 def _from_run(run: Run, question: Question) -> ComparedRun:
-    kind, level = question.kind, question.level
+    kind = question.kind
+    level = question.level
     command = "pada evaluate" if level is None else f"pada noise-test --kind {kind} --levels {level:g}"
     rows, note = read_scores(run, level is not None, command)
-    if not (rows := [row for row in rows if level is None or (row["kind"], row["level"]) == (kind, level)]):
+    rows = [row for row in rows if level is None or (row["kind"], row["level"]) == (kind, level)]
+    if not rows:
         raise PadaError(f"{run.folder} has no such scores yet; run `{command}`")
     rows = [row for row in rows if question.task in (None, row["task"])] or rows
     return ComparedRun(rows[0]["model"], run.folder, subject_means(rows, question.metric or "accuracy"), note)
@@ -89,12 +99,13 @@ def _from_table(path: Path, question: Question, alone: bool) -> list[ComparedRun
     return [ComparedRun(model, path, _means(scores), is_run=False) for model, scores in table.scores.items()]
 
 
-def _aligned(entrants: list[ComparedRun], question: Question) -> list[ComparedRun]:
+def _aligned(compared: list[ComparedRun], question: Question) -> list[ComparedRun]:
     """Give tables the runs' names for tasks and subjects, then keep those that were asked for."""
-    ordered = sorted(entrants, key=lambda each: not each.is_run)
+    ordered = sorted(compared, key=lambda each: not each.is_run)
     tasks = next((list(each.scores) for each in ordered if list(each.scores) != [""]), [""])
     if question.task:
-        if question.task not in (everything := {task for each in entrants for task in each.scores}):
+        everything = {task for each in compared for task in each.scores}
+        if question.task not in everything:
             raise UsageError(unknown("task", question.task, sorted(everything)))
         tasks = [question.task]
     known = {
@@ -105,7 +116,7 @@ def _aligned(entrants: list[ComparedRun], question: Question) -> list[ComparedRu
         for name in group
     }
     aligned = []
-    for each in entrants:
+    for each in compared:
         scores = each.scores
         if not each.is_run:
             if list(scores) == [""] and len(tasks) > 1:
@@ -116,22 +127,14 @@ def _aligned(entrants: list[ComparedRun], question: Question) -> list[ComparedRu
                 scores = dict(zip(tasks, scores.values(), strict=True))
             scores = {task: _renamed(each.path, group, known) for task, group in scores.items()}
         aligned.append(replace(each, scores={task: scores[task] for task in scores if question.task in (None, task)}))
-    chosen = set(
-        select_subjects(
-            (name for each in aligned for group in each.scores.values() for name in group), question.subjects
-        )
-    )
-    return [
-        replace(
-            each,
-            scores={
-                task: kept
-                for task, group in each.scores.items()
-                if (kept := {n: group[n] for n in group if n in chosen})
-            },
-        )
-        for each in aligned
-    ]
+    everyone = (name for each in aligned for group in each.scores.values() for name in group)
+    chosen = set(select_subjects(everyone, question.subjects))
+    return [replace(each, scores=_of_subjects(each.scores, chosen)) for each in aligned]
+
+
+def _of_subjects(scores: Scores, subjects: set[str]) -> Scores:
+    kept = {task: {name: group[name] for name in group if name in subjects} for task, group in scores.items()}
+    return {task: group for task, group in kept.items() if group}
 
 
 def _renamed(path: Path, scores: dict[str, Fraction], known: set[str]) -> dict[str, Fraction]:
@@ -148,16 +151,16 @@ def _renamed(path: Path, scores: dict[str, Fraction], known: set[str]) -> dict[s
     return renamed
 
 
-def _distinctly_named(entrants: list[ComparedRun]) -> list[ComparedRun]:
+def _distinctly_named(compared: list[ComparedRun]) -> list[ComparedRun]:
     for fuller in (lambda path: path.resolve().name, Path.as_posix):
-        names = [each.name for each in entrants]
-        entrants = [
+        names = [each.name for each in compared]
+        compared = [
             replace(each, name=fuller(each.path) + ("" if each.is_run else f": {each.name}"))
             if names.count(each.name) > 1
             else each
-            for each in entrants
+            for each in compared
         ]
-    return entrants
+    return compared
 
 
 def _exact(row: tables.Row, metric: str) -> Fraction:

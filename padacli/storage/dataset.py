@@ -1,6 +1,5 @@
 """The dataset file: /<subject>/<task>/<fold>/{train,test}/{X,y}."""
 
-import hashlib
 import json
 import re
 from collections import defaultdict
@@ -15,7 +14,10 @@ import numpy as np
 
 from padacli.errors import PadaError, first_line
 from padacli.names import natural_key
-from padacli.storage.files import appearing_whole, check_stamp, stamp
+from padacli.signals.trials import Band, Trials
+from padacli.steps.step import PREPROCESSING, StoredSteps
+from padacli.storage import migrations
+from padacli.storage.files import appearing_whole, check_stamp, file_state, stamp
 
 # Settings that say which recordings are whose, not what is done to them.
 COHORT_SETTINGS = {"pattern", "manifest", "exclude", "overrides"}
@@ -32,26 +34,31 @@ class FoldKey(NamedTuple):
         return f"{self.subject} {self.task}" + (f" fold {self.fold}" if self.fold else "")
 
     def order(self) -> tuple[Any, ...]:
+        """A key that sorts subject 2 before subject 10."""
         return natural_key(self.subject), natural_key(self.task), self.fold
 
 
 @dataclass(frozen=True)
-class Trials:
-    X: np.ndarray
-    y: np.ndarray
-    ids: list[str]
+class About:
+    """What a dataset says of itself. Each field is an attribute of its root, as JSON."""
 
-    def digest(self) -> str:
-        content = hashlib.sha256(json.dumps([self.X.shape, self.y.tolist(), self.ids]).encode())
-        content.update(np.ascontiguousarray(self.X).data)
-        return content.hexdigest()
+    settings: dict[str, Any]
+    code: str  # the fingerprint of the code that made it
+    shard: list[int] | None  # [3, 20] for --shard 3/20; None if that is not known
+    failed_subjects: list[str]  # they may still have a group from an earlier call, which is not used
+    other_shards_subjects: list[str]
+
+    @property
+    def signal_settings(self) -> dict[str, Any]:
+        """Those that say what was done to every recording."""
+        return {name: value for name, value in self.settings.items() if name not in COHORT_SETTINGS}
 
 
 @dataclass(frozen=True)
 class TaskInfo:
     classes: Mapping[str, Iterable[str]]  # name → markers; y indexes the names
     sfreq: float
-    band: tuple[float, float]
+    band: Band
     window: tuple[float, float]
     notes: list[str]
 
@@ -71,13 +78,9 @@ class Quality:
 @dataclass(frozen=True)
 class Fold:
     recorded_channels: list[str]
-    montage: np.ndarray  # (channels, recorded channels): the choice of channels and their reference
-    channels: list[str]
+    steps: StoredSteps  # that lead from a recording to such trials
     train: Trials
     test: Trials
-    mean: np.ndarray
-    std: np.ndarray
-    cleaning: np.ndarray
     quality: Quality
 
 
@@ -94,11 +97,17 @@ class FoldSummary:
     n_train: int
     n_test: int
     trial_ids: list[str]
-    fitted: dict[str, np.ndarray]  # montage, cleaning, mean and std
+    steps: StoredSteps
     quality: Quality
+
+    @property
+    def fitted(self) -> dict[str, np.ndarray]:
+        """The steps' arrays, such as the z-score's `mean` and `std`."""
+        return self.steps.arrays[PREPROCESSING]
 
 
 def by_reason(reasons: Mapping[str, str]) -> dict[str, list[str]]:
+    """From name → reason to reason → names."""
     grouped = defaultdict(list)
     for name, reason in reasons.items():
         grouped[reason].append(name)
@@ -130,19 +139,12 @@ def write_part(
             _write_fold(parent.create_group(str(index)), fold)
 
 
-def join_parts(
-    path: Path,
-    scratch: Path,
-    sources: Mapping[str, Path],
-    settings: Mapping[str, Any],
-    failed: list[str],
-    elsewhere: list[str],
-) -> None:
+def join_parts(path: Path, scratch: Path, sources: Mapping[str, Path], about: About) -> None:
     """The dataset, from the file that holds each subject: a part, or the dataset being replaced."""
     with appearing_whole(path, scratch) as temporary, _create(temporary) as file:
-        about = stamp("dataset")
-        file.attrs.update(about, versions=json.dumps(about.pop("versions")), settings=json.dumps(settings))
-        file.attrs.update(failed_subjects=json.dumps(failed), other_shards_subjects=json.dumps(elsewhere))
+        stamped = stamp("dataset")
+        file.attrs.update(stamped | {"versions": json.dumps(stamped["versions"])})
+        file.attrs.update({name: json.dumps(value) for name, value in asdict(about).items()})
         for subject, source in sources.items():
             with h5py.File(source, "r", locking=False) as part:
                 part.copy(_link(subject), file)
@@ -153,33 +155,50 @@ class Dataset:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        if not path.is_file():
+        self.state = file_state(path)
+        if self.state is None:
             raise PadaError(f"{path}: no such dataset file; `pada preprocess` makes one")
         with self._open() as file:
             check_stamp(path, file.attrs, "dataset")
-            self.settings: dict[str, Any] = json.loads(file.attrs["settings"])
-            self.failed_subjects: list[str] = json.loads(file.attrs["failed_subjects"])
-            self.other_shards_subjects: list[str] = json.loads(file.attrs["other_shards_subjects"])
+            self._version = int(file.attrs["format_version"])
+            stored = {name: json.loads(file.attrs[name]) for name in About.__annotations__ if name in file.attrs}
+        self.about = About(**migrations.dataset_about(stored, self._version))
 
     def subject_keys(self) -> dict[str, str]:
+        """For each subject with a group, failed or not, the fingerprint of all that made it."""
         with self._open() as file:
             return {group.attrs["name"]: group.attrs["key"] for group in file.values()}
 
     def fold_keys(self) -> list[FoldKey]:
+        """In natural order, without the subjects that failed."""
+        keys = []
         with self._open() as file:
-            keys = [
-                FoldKey(subject.attrs["name"], task.attrs["name"], int(fold))
-                for subject in file.values()
-                for task in subject.values()
-                for fold in task
-            ]
+            for subject in file.values():
+                name = subject.attrs["name"]
+                if name not in self.about.failed_subjects:
+                    keys += [FoldKey(name, task.attrs["name"], int(fold)) for task in subject.values() for fold in task]
         return sorted(keys, key=FoldKey.order)
 
     def trials(self, key: FoldKey, side: Side) -> Trials:
+        """One side of a fold, z-scored."""
         with self._open() as file:
-            if (group := file.get(f"{_address(key)}/{side}")) is None:
+            group = file.get(f"{_address(key)}/{side}")
+            if group is None:
                 raise PadaError(f"{self.path}: has no {side} trials; preprocess again")
-            trials = Trials(np.asarray(group["X"], np.float32), group["y"][()], group["ids"].asstr()[()].tolist())
+            fold = group.parent
+            task = fold.parent.attrs
+            trials = Trials(
+                np.asarray(group["X"], np.float32),
+                list(fold.attrs["channels"]),
+                float(task["sfreq"]),
+                tuple(task["band"].tolist()),
+                tmin=float(task["window"][0]),
+                y=group["y"][()],
+                classes=list(task["classes"]),
+                ids=group["ids"].asstr()[()].tolist(),
+                mean=fold["mean"][()],
+                std=fold["std"][()],
+            )
         if not np.isfinite(trials.X).all():
             raise PadaError(f"{self.path}: the {side} trials are not finite; preprocess again")
         return trials
@@ -195,21 +214,20 @@ class Dataset:
         with self._open() as file:
             return ["train", "test"] if f"{_address(key)}/test" in file else ["train"]
 
-    def test_digest(self, key: FoldKey) -> str | None:
-        """Lets a run recognise its test trials without training ever holding them."""
-        return self.trials(key, "test").digest() if "test" in self.sides(key) else None
+    def digest(self, key: FoldKey, side: Side) -> str | None:
+        """Lets a run recognise trials without training ever holding them. None for test trials that are absent."""
+        return self.trials(key, side).digest() if side == "train" or side in self.sides(key) else None
 
     def summary(self, key: FoldKey) -> FoldSummary:
+        """All about a fold but its trials."""
         with self._open() as file:
             fold = file[_address(key)]
-            task, quality = fold.parent.attrs, fold["quality"]
-            classes = dict(zip(task["classes"], json.loads(task["markers"]), strict=True))
-            band, window = (tuple(task[name].tolist()) for name in ("band", "window"))
+            task = _read_task(fold.parent.attrs)
             train = fold["train/ids"].asstr()[()].tolist()
             test = fold["test/ids"].asstr()[()].tolist() if "test" in fold else []
             return FoldSummary(
                 key,
-                TaskInfo(classes, float(task["sfreq"]), band, window, json.loads(task["notes"])),
+                task,
                 [each["sha256"] for each in json.loads(fold.parent.parent.attrs["inputs"])],
                 list(fold.attrs["recorded_channels"]),
                 list(fold.attrs["channels"]),
@@ -217,9 +235,16 @@ class Dataset:
                 len(train),
                 len(test),
                 train + test,
-                {name: fold[name][()] for name in ("montage", "cleaning", "mean", "std")},
-                Quality(**json.loads(quality.attrs["record"]), **{name: quality[name][()] for name in quality}),
+                self._read_steps(fold, task),
+                Quality(**json.loads(fold["quality"].attrs["record"]), **_arrays_in(fold["quality"])),
             )
+
+    def _read_steps(self, fold: h5py.Group, task: TaskInfo) -> StoredSteps:
+        arrays = _arrays_in(fold)
+        if self._version > 1:
+            return StoredSteps(json.loads(fold.attrs["steps"]), {PREPROCESSING: arrays})
+        outline = asdict(task) | {name: list(fold.attrs[name]) for name in ("channels", "recorded_channels")}
+        return migrations.preprocessing_steps(outline, self.about.settings, arrays)
 
     @contextmanager
     def _open(self) -> Iterator[h5py.File]:
@@ -237,7 +262,8 @@ def _create(path: Path) -> Iterator[h5py.File]:
         with h5py.File(path, "w", locking=False, track_order=True) as file:
             yield file
     except RuntimeError as error:  # how h5py reports a full disk when copying or closing
-        if found := re.search(r"errno = ([0-9]+)", str(error)):
+        found = re.search(r"errno = ([0-9]+)", str(error))
+        if found:
             raise OSError(int(found[1]), first_line(error)) from error
         raise
 
@@ -251,9 +277,27 @@ def _address(key: FoldKey) -> str:
     return f"{_link(key.subject)}/{_link(key.task)}/{key.fold}"
 
 
+def _arrays_in(group: h5py.Group) -> dict[str, Any]:
+    return {name: group[name][()] for name in group if name not in ("train", "test", "quality")}
+
+
+def _read_task(attributes: Mapping[str, Any]) -> TaskInfo:
+    return TaskInfo(
+        dict(zip(attributes["classes"], json.loads(attributes["markers"]), strict=True)),
+        float(attributes["sfreq"]),
+        tuple(attributes["band"].tolist()),
+        tuple(attributes["window"].tolist()),
+        json.loads(attributes["notes"]),
+    )
+
+
 def _write_fold(group: h5py.Group, fold: Fold) -> None:
-    group.attrs.update(channels=fold.channels, recorded_channels=fold.recorded_channels)
-    group.update(mean=fold.mean, std=fold.std, cleaning=fold.cleaning, montage=fold.montage)
+    group.attrs.update(
+        channels=fold.train.channels,
+        recorded_channels=fold.recorded_channels,
+        steps=json.dumps(fold.steps.settings),
+    )
+    group.update(fold.steps.arrays[PREPROCESSING])
     for side, trials in (("train", fold.train), ("test", fold.test)):
         group.create_group(side).update(X=trials.X, y=trials.y, ids=np.array(trials.ids, h5py.string_dtype()))
     record = asdict(fold.quality)

@@ -9,17 +9,14 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from padacli import __version__
 from padacli.errors import PadaError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _PACKAGES = ("numpy", "scipy", "mne", "python-picard", "torch", "numba", "pyriemann", "scikit-learn")
-
-# What to do about earlier work that differs: stop, replace just that, or make everything again.
-Existing = Literal["refuse", "refresh", "overwrite"]
 
 
 @contextmanager
@@ -33,32 +30,43 @@ def appearing_whole(path: Path, scratch: Path | None = None) -> Iterator[Path]:
             os.fsync(file.fileno())
         temporary.replace(path)
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno else error
-        raise PadaError(f"{path}: cannot be written: {cause}") from error
+        raise unwritable(path, error) from error
     finally:
         with suppress(OSError):
             temporary.unlink()
 
 
+def unwritable(path: Path, error: OSError) -> PadaError:
+    """The error for an output that the system refuses."""
+    return PadaError(f"{path}: cannot be written: {os.strerror(error.errno) if error.errno else error}")
+
+
 def write_text(path: Path, text: str) -> None:
+    """As UTF-8, whole or not at all."""
     with appearing_whole(path) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="")
 
 
 def fingerprint(*values: Any) -> str:
+    """A short hash of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(values).encode()).hexdigest()[:32]
 
 
-def work_key(*inputs_and_settings: Any) -> str:
-    """Work is skipped only where this matches, so a new version of pada does it again."""
-    return fingerprint(__version__, *inputs_and_settings)
+def file_state(path: Path) -> list[int] | None:
+    """Size and time of change, or None if there is no such file. While they stand, it need not be hashed again."""
+    if not path.is_file():
+        return None
+    status = path.stat()
+    return [status.st_size, status.st_mtime_ns]
 
 
 def stamp(kind: str) -> dict[str, Any]:
+    """What every output says of its format and of the packages that made it."""
     return {"format": f"pada-{kind}", "format_version": FORMAT_VERSION, "versions": _versions()}
 
 
 def check_stamp(path: Path, found: Mapping[str, Any], kind: str) -> None:
+    """Refuse a file of another kind, or of a later format."""
     if found.get("format") != f"pada-{kind}":
         raise PadaError(f"{path}: not a pada {kind}")
     if found["format_version"] > FORMAT_VERSION:

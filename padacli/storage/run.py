@@ -2,24 +2,39 @@
 
 import json
 import os
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 from urllib.parse import quote
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from padacli.errors import PadaError, UsageError, first_line, listing
+from padacli.decoder import Decoder
+from padacli.errors import PadaError, UsageError, concerning, first_line, listing
 from padacli.names import natural_key
+from padacli.steps.step import Arrays, StoredSteps, restore_steps
+from padacli.storage import migrations
 from padacli.storage.dataset import FoldKey
-from padacli.storage.files import appearing_whole, check_stamp, fingerprint, stamp
+from padacli.storage.files import appearing_whole, check_stamp, stamp
 from padacli.storage.tables import RUN_TABLES, read_note
 
 DEFAULT_FOLDER = Path("runs")
+OWN_TRAINING_TRIALS = "their labelled training trials"  # the target data that a plain model uses
+
+_MODELS = "models/*/*/fold-*.safetensors"
+
+
+class CohortInputs(TypedDict):
+    """The trials of a task that a model shared by several subjects could learn from."""
+
+    datasets: dict[str, list[int] | None]  # relative to the run → the file's state then
+    subjects: list[str]  # empty for all
+    with_test: bool
+    digest: str
 
 
 @dataclass(frozen=True)
@@ -31,7 +46,8 @@ class ModelRecord:
     fold: int
     seed: int
     settings: dict[str, Any]  # by section; the same throughout a run
-    saw: str  # what the model saw of the tested subject
+    code: str  # the fingerprint of the code that trained it; the same throughout a run
+    target_data_used: str  # what the model saw of the tested subject
     recorded_channels: list[str]
     channels: list[str]  # of the dataset
     input_channels: list[str]  # of the model
@@ -46,29 +62,34 @@ class ModelRecord:
     ica_removed: int
     input_band: Sequence[float]
     dataset: str  # relative to the run
+    dataset_state: list[int] | None
     train_digest: str
     test_digest: str | None
+    cohort: CohortInputs | None  # under a protocol that learns from the dataset's other subjects
     subjects_wanted: list[str]  # --subjects; empty for all
     seeds_wanted: list[int]
-    base_key: str  # empty without a base
+    pretrained_key: str  # empty for a model trained from scratch
     key: str  # changes with anything that would change the weights
 
     @property
     def fold_key(self) -> FoldKey:
+        """The fold that it was trained for."""
         return FoldKey(self.subject, self.task, self.fold)
 
     @property
     def model(self) -> str:
+        """Its name in the registry."""
         return self.settings["train"]["model"]
 
 
 @dataclass(frozen=True)
-class BaseRecord:
+class PretrainedRecord:
     """What the file of a model trained on several subjects says of itself."""
 
     task: str
     seed: int
     settings: dict[str, Any]
+    code: str
     subjects: dict[str, list[str]]  # name → hashes of their recordings
     sizes: list[int]  # trials of each
     input_channels: list[str]
@@ -85,47 +106,50 @@ class Run:
     folder: Path
 
     def model_path(self, key: FoldKey, seed: int) -> Path:
-        subject, task = (_file_name(name) for name in (key.subject, key.task))
-        return self.folder / "models" / subject / task / f"fold-{key.fold}_seed-{seed}.safetensors"
+        """Of a subject's model."""
+        name = f"fold-{key.fold}_seed-{seed}.safetensors"
+        return self.folder / "models" / _file_name(key.subject) / _file_name(key.task) / name
 
-    def base_path(self, task: str, name: str, seed: int) -> Path:
+    def path_of(self, record: ModelRecord) -> Path:
+        """The file that holds this record."""
+        return self.model_path(record.fold_key, record.seed)
+
+    def pretrained_path(self, task: str, name: str, seed: int) -> Path:
+        """Of a model trained on several subjects."""
         return self.folder / "bases" / _file_name(task) / f"{_file_name(name)}_seed-{seed}.safetensors"
 
-    def base_records(self) -> dict[Path, BaseRecord]:
-        return {path: read_base_record(path) for path in sorted(self.folder.glob("bases/*/[!.]*.safetensors"))}
+    def pretrained_records(self) -> dict[Path, PretrainedRecord]:
+        """Of all models that were trained on several subjects."""
+        paths = sorted(self.folder.glob("bases/*/[!.]*.safetensors"))
+        return {path: read_pretrained_record(path) for path in paths}
 
-    def model_paths(self) -> list[Path]:
-        return sorted(self.folder.glob("models/*/*/fold-*.safetensors"))
+    def has_models(self) -> bool:
+        """Whether the folder is a run."""
+        return any(self.folder.glob(_MODELS))
 
     def records(self) -> dict[Path, ModelRecord]:
-        records = {path: ModelRecord(**_read_record(path, "model")) for path in self.model_paths()}
+        """Of all subjects' models, current or not, in natural order."""
+        records = {path: ModelRecord(**_read_record(path, "model")) for path in self.folder.glob(_MODELS)}
         return dict(sorted(records.items(), key=lambda item: (item[1].fold_key.order(), item[1].seed)))
 
-    def models_fingerprint(self) -> str:
-        """Tables keep this, and are out of date once it changes."""
-        return fingerprint(sorted((record.key, record.test_digest or "") for record in self.records().values()))
-
     def link_to(self, dataset: Path) -> str:
+        """How the run's records name a dataset, so that both can move together."""
         return Path(os.path.relpath(dataset.resolve(), self.folder.resolve())).as_posix()
 
-    def dataset_path(self, record: ModelRecord) -> Path:
-        return Path(os.path.relpath(self.folder.resolve() / record.dataset))
-
-    def has_current(self, table: str) -> bool:
-        return (read_note(self.folder / table) or {}).get("models") == self.models_fingerprint()
-
-    def load_arrays(self, record: ModelRecord, only: str = "") -> dict[str, dict[str, np.ndarray]]:
-        return read_arrays(self.model_path(record.fold_key, record.seed), only)
+    def follow(self, link: str) -> Path:
+        """The inverse of `link_to`."""
+        return Path(os.path.relpath(self.folder.resolve() / link))
 
     def replace_record(self, record: ModelRecord) -> None:
-        write_model_file(self.model_path(record.fold_key, record.seed), record, self.load_arrays(record))
+        """Keep the model, and change what it says of itself."""
+        write_model_file(self.path_of(record), record, read_steps(self.path_of(record)))
 
     def check_is_run_or_empty(self) -> None:
         """A run's tables are replaced freely, so it must not share a folder with files of the same names."""
         if self.folder.is_file():
             raise PadaError(f"{self.folder} is a file; --out must be a folder")
         taken = [name for name in RUN_TABLES if (self.folder / name).exists() and not read_note(self.folder / name)]
-        if taken and not self.model_paths():
+        if taken and not self.has_models():
             raise PadaError(f"{self.folder} holds a {taken[0]} that pada did not write; choose another --out")
 
 
@@ -134,7 +158,7 @@ def find_runs(folders: Sequence[Path]) -> list[Run]:
     runs = []
     for folder in folders or [DEFAULT_FOLDER]:
         inner = sorted(folder.glob("*/"), key=lambda path: natural_key(path.name))
-        found = [Run(folder)] if Run(folder).model_paths() else [Run(path) for path in inner if Run(path).model_paths()]
+        found = [Run(folder)] if Run(folder).has_models() else [Run(path) for path in inner if Run(path).has_models()]
         if not found:
             raise PadaError(f"{folder}: no trained models here; `pada train DATA.h5` makes a run")
         runs += found
@@ -142,43 +166,71 @@ def find_runs(folders: Sequence[Path]) -> list[Run]:
 
 
 def find_run(folder: Path) -> Run:
-    if len(found := find_runs([folder])) > 1:
+    """The run that the folder is, or the only one that it holds."""
+    found = find_runs([folder])
+    if len(found) > 1:
         raise UsageError(f"{folder} holds several runs; name one of {listing(each.folder for each in found)}")
     return found[0]
 
 
-def write_model_file(
-    path: Path, record: ModelRecord | BaseRecord, arrays: Mapping[str, Mapping[str, np.ndarray]]
-) -> None:
-    """`arrays` by group, as docs/files.md lists them."""
-    flat = {f"{group}/{name}": np.asarray(each, order="C") for group in arrays for name, each in arrays[group].items()}
-    about = stamp("model" if isinstance(record, ModelRecord) else "base") | {"record": asdict(record)}
+def write_model_file(path: Path, record: ModelRecord | PretrainedRecord, steps: StoredSteps) -> None:
+    """The steps' arrays may include further groups, as docs/files.md lists them."""
+    flat = {
+        f"{group}/{name}": np.asarray(array, order="C")
+        for group, arrays in steps.arrays.items()
+        for name, array in arrays.items()
+    }
+    about = stamp("model" if isinstance(record, ModelRecord) else "base")
+    about |= {"record": asdict(record), "steps": steps.settings}
     with appearing_whole(path) as temporary:
         temporary.write_bytes(save(flat, {"pada": json.dumps(about)}))
 
 
-def read_arrays(path: Path, only: str = "") -> dict[str, dict[str, np.ndarray]]:
-    arrays: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
-    with safe_open(path, "numpy") as file:
-        for address in file.offset_keys():
-            group, _, name = address.partition("/")
-            if only in ("", group):
-                arrays[group][name] = file.get_tensor(address)
-    return arrays
+def read_decoder(path: Path) -> Decoder:
+    """The decoder that a model file holds."""
+    with concerning(path):
+        return Decoder(restore_steps(read_steps(path)))
 
 
-def read_base_record(path: Path) -> BaseRecord:
-    return BaseRecord(**_read_record(path, "base"))
+def read_steps(path: Path) -> StoredSteps:
+    """A model file's steps, as stored."""
+    with _opened(path) as (file, about):
+        return migrations.model_steps(about, _read_arrays(file, ""))
+
+
+def read_history(path: Path) -> Arrays:
+    """The `loss` and `validation_loss` of each epoch; empty arrays for a model without them."""
+    with _opened(path) as (file, _):
+        return _read_arrays(file, "history/")["history"]
+
+
+def read_pretrained_record(path: Path) -> PretrainedRecord:
+    """Of a model trained on several subjects."""
+    return PretrainedRecord(**_read_record(path, "base"))
 
 
 def _read_record(path: Path, kind: str) -> dict[str, Any]:
+    with _opened(path) as (_, about):
+        check_stamp(path, about, kind)
+        return migrations.model_record(about["record"], about["format_version"])
+
+
+def _read_arrays(file: Any, prefix: str) -> dict[str, Arrays]:
+    arrays: dict[str, Arrays] = {}
+    for address in file.offset_keys():
+        if address.startswith(prefix):
+            group, _, name = address.partition("/")
+            arrays.setdefault(group, {})[name] = file.get_tensor(address)
+    return arrays
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
     try:
         with safe_open(path, "numpy") as file:
-            about = json.loads((file.metadata() or {}).get("pada", "{}"))
+            yield file, json.loads((file.metadata() or {}).get("pada", "{}"))
     except (SafetensorError, OSError) as error:
         raise PadaError(f"{path}: damaged ({first_line(error)}); delete it and train again") from None
-    check_stamp(path, about, kind)
-    return about["record"]
 
 
 def _file_name(name: str) -> str:

@@ -11,13 +11,12 @@ from typing import Any
 from padacli.errors import PadaError
 from padacli.storage.files import check_stamp, stamp, write_text
 
-RUN_TABLES = SCORES, PREDICTIONS, CONFUSION, NOISE, CONTROLS = (
-    "scores.csv",
-    "predictions.csv",
-    "confusion.csv",
-    "noise.csv",
-    "controls.csv",
-)
+SCORES = "scores.csv"
+PREDICTIONS = "predictions.csv"
+CONFUSION = "confusion.csv"
+NOISE = "noise.csv"
+CONTROLS = "controls.csv"
+RUN_TABLES = (SCORES, PREDICTIONS, CONFUSION, NOISE, CONTROLS)
 
 MODEL_COLUMNS = ("model", "subject", "task", "fold", "seed")
 METRICS = ("accuracy", "balanced_accuracy", "kappa", "auc")
@@ -38,16 +37,19 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")  # the quote too, so tha
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Row], about: Mapping[str, Any]) -> None:
+    """The CSV file, and a note that holds `about`."""
     write_with_note(path, as_csv(columns, rows), about)
 
 
 def write_with_note(path: Path, text: str, about: Mapping[str, Any]) -> None:
+    """A table in any format, and its note."""
     # The table first: if only it gets written, the old note marks it as out of date.
     write_text(path, text)
     write_text(_note_path(path), json.dumps(stamp("table") | dict(about), indent=1) + "\n")
 
 
 def as_csv(columns: Sequence[str], rows: Iterable[Row]) -> str:
+    """With a header, and with text guarded against being run as a formula."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(columns)
@@ -56,7 +58,15 @@ def as_csv(columns: Sequence[str], rows: Iterable[Row]) -> str:
 
 
 def write_predictions(path: Path, rows: Sequence[Row], about: Mapping[str, Any]) -> None:
+    """With a column for every class of any row."""
     write_table(path, list(dict.fromkeys(column for row in rows for column in row)), rows, about)
+
+
+def remove_table(path: Path) -> None:
+    """A table that pada wrote, and its note. Any other file of that name stays."""
+    if read_note(path):
+        path.unlink()
+        _note_path(path).unlink()
 
 
 def check_replaceable(path: Path, key: str, overwrite: bool) -> None:
@@ -66,6 +76,7 @@ def check_replaceable(path: Path, key: str, overwrite: bool) -> None:
 
 
 def read_table(path: Path, columns: Sequence[str]) -> list[Row]:
+    """These columns of a table that pada wrote, with numbers as numbers."""
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             return [{column: _value(column, row[column]) for column in columns} for row in csv.DictReader(file)]

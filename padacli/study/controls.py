@@ -7,13 +7,15 @@ from pathlib import Path
 from padacli.errors import PadaError, listing
 from padacli.evaluation.controls import BEFORE_CUE, EYE_BAND_ENDS, EYES, SHUFFLED, judge
 from padacli.evaluation.scoring import evaluate_run
-from padacli.jobs.batch import Batch, Failure
+from padacli.jobs.batch import Batch
 from padacli.preprocessing.cohort import preprocess_cohort
+from padacli.recordings.cohort import find_cohort
 from padacli.settings import Settings
 from padacli.settings.preprocess import EYE_CHANNELS
 from padacli.settings.train import TrainSettings
 from padacli.storage import tables
-from padacli.storage.files import Existing, fingerprint
+from padacli.storage.files import fingerprint
+from padacli.storage.freshness import Existing, audit_run
 from padacli.storage.run import Run
 from padacli.training.runs import train_run
 
@@ -34,49 +36,65 @@ def run_controls(
     device: str,
 ) -> list[tables.Row]:
     """Writes controls.csv in the study's run, and keeps the control datasets and runs in `folder`."""
+    audit = audit_run(study)
     rows = []
-    start, end = next(iter(study.records().values())).window
-    for name, changed in _variants(settings, start, end).items():
-        data, run = folder / f"{name}.h5", Run(folder / name)
+    for name, changed in _variants(settings, *audit.current[0].window).items():
+        data = folder / f"{name}.h5"
+        run = Run(folder / name)
         try:
             made = preprocess_cohort(raw, data, changed.preprocess, subjects, existing=existing, batch=batch)
-            if not made.current:
+            if not made.subjects:
                 raise PadaError(made.failures[0].message)
-            if failures := train_run([data], run, changed, existing=existing, batch=batch, device=device).failures:
-                raise PadaError(failures[0].message)
-            unscored: list[Failure] = [] if run.has_current(tables.SCORES) else evaluate_run(run, batch).failures
-            if left_out := made.failures + unscored:
+            for failure in train_run([data], run, changed, (), (1, 1), existing, batch, device, made.subjects).failures:
+                raise PadaError(failure.message)
+            left_out = made.failures
+            if not audit_run(run).has_current(tables.SCORES):
+                left_out += evaluate_run(run, batch).failures
+            if left_out:
                 logger.warning(f"the {name} control lacks {listing(e.name for e in left_out)}: {left_out[0].message}")
             rows += judge(name, run, study, settings.preprocess.band[0])
         except PadaError as error:
-            rows += judge(name, str(error), study, settings.preprocess.band[0])
-    about = {"models": study.models_fingerprint(), "findings": fingerprint(rows)}
+            rows += judge(name, _without_paths(str(error), raw, settings, folder), study, settings.preprocess.band[0])
+    about = {"models": audit.fingerprint, "findings": fingerprint(rows)}
     tables.write_table(study.folder / tables.CONTROLS, tables.CONTROL_COLUMNS, rows, about)
     return rows
 
 
-def _variants(settings: Settings, start: float, end: float) -> dict[str, Settings]:
-    def varied(train: TrainSettings, **preprocess: object) -> Settings:
-        return settings.model_copy(
-            update={"train": train, "preprocess": settings.preprocess.model_copy(update=preprocess)}
-        )
+def _without_paths(message: str, raw: str, settings: Settings, folder: Path) -> str:
+    """A finding is stored, and a path can name a person."""
+    labels = [source.origin.label for sources in find_cohort(raw, settings.preprocess).values() for source in sources]
+    for label in sorted(labels, key=len, reverse=True):
+        message = message.replace(label, "a recording")
+    if message.startswith(f"{raw}:"):
+        message = f"the recordings{message.removeprefix(raw)}"
+    return message.replace(str(folder), folder.name)
 
-    # A pretrained base takes one window and channel set only, so these two start from scratch instead.
-    train, cue = settings.train, min(start, 0.0)
-    alone = train.model_copy(update={"base": None, "protocol": "subject"}) if train.base else train
-    eyes = {"channels": (EYE_CHANNELS,), "central_channels": None, "reference": (), "notch": (), "ica": False}
+
+def _variants(settings: Settings, start: float, end: float) -> dict[str, Settings]:
+    # A pretrained model takes one window and channel set only, so two of the controls start from scratch instead.
+    alone = settings.changed("train", base=None, protocol=TrainSettings().protocol) if settings.train.base else settings
     # Covariances are blind to the direction of a glance, and a mirror would not reverse a bipolar eye channel.
-    plain = {"input_filter": False, "whiten": False, "mirror": "never"}
-    glances = TrainSettings.model_validate(
-        {"model": "waveform", "protocol": alone.protocol, "groups": alone.groups} | plain
+    glances = TrainSettings(
+        model="waveform",
+        protocol=alone.train.protocol,
+        groups=alone.train.groups,
+        input_filter=False,
+        whiten=False,
+        mirror="never",
     )
+    eyes = settings.model_copy(update={"train": glances}).changed(
+        "preprocess",
+        channels=(EYE_CHANNELS,),
+        central_channels=None,
+        reference=(),
+        notch=(),
+        ica=False,
+        band=(min(settings.preprocess.band[0], 0.5), EYE_BAND_ENDS),
+        sfreq=_EYE_RATE,
+    )
+    cue = min(start, 0.0)
     return {
-        SHUFFLED: varied(train, shuffle_labels=True),
-        EYES: varied(
-            glances,
-            **eyes,
-            band=(min(settings.preprocess.band[0], 0.5), EYE_BAND_ENDS),
-            sfreq=_EYE_RATE,
-        ),
-        BEFORE_CUE: varied(alone, window=(cue - min(end - start, _BEFORE_CUE_SECONDS), cue)),
+        SHUFFLED: settings.changed("preprocess", shuffle_labels=True),
+        EYES: eyes,
+        BEFORE_CUE: alone.changed("preprocess", window=(cue - min(end - start, _BEFORE_CUE_SECONDS), cue)),
     }

@@ -1,15 +1,20 @@
 """From a study's settings to its datasets and runs."""
 
+import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from padacli.errors import UsageError, unknown
 from padacli.evaluation.noise import noise_calls
-from padacli.models.registry import find_model, find_recipe
+from padacli.models.registry import find_model, model_names
 from padacli.settings import Settings
-from padacli.settings.resolving import Layer, merge
-from padacli.training.pretrained import Pretrained
+from padacli.settings.fields import Place
+from padacli.settings.resolving import Layer, locate, merge
+from padacli.training.protocols import Protocol, find_protocol
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -21,34 +26,92 @@ class PlannedRun:
 
 def plan_study(files: Sequence[Layer], typed: Sequence[Layer]) -> list[PlannedRun]:
     """A model's own settings outrank the files', typed ones outrank those, and a variant's outrank all."""
-    base = merge([*files, *typed])
-    study = base.study
-    models = study.models
-    if "models" not in study.model_fields_set and (base.train.base or "model" in base.train.model_fields_set):
-        models = {(Pretrained(base.train.base).settings(base) if base.train.base else base).train.model: {}}
-    models = {name.lower(): changes for name, changes in models.items()}
-    varied = [name.lower() for name in study.vary] or list(models)[:1]
-    for name in set(varied) - set(models):
-        raise UsageError(f"study.vary: {unknown('model', name, models)}")
-    for name in study.variants:
+    common = merge([*files, *typed])
+    models = _models(common)
+    for name in common.study.variants:
         if not re.fullmatch(r"\w[\w+.-]*", name):
             raise UsageError(f"study.variants: '{name}' names a folder, so use letters, digits and - _ + . only")
+    pairs = [("", model) for model in models]
+    pairs += [(variant, model) for variant in common.study.variants for model in _varied(common, models)]
 
-    datasets, planned = {base.preprocess.model_dump_json(): "data.h5"}, []
-    for variant, model in [("", model) for model in models] + [
-        (name, model) for name in study.variants for model in varied
-    ]:
+    datasets = {_effective(common, common.unused_in("preprocess"), "preprocess"): "data.h5"}
+    planned: dict[str, PlannedRun] = {}  # by all that has an effect
+    unused: dict[str, list[dict[Place, str]]] = {model: [] for model in models}  # per run
+    for variant, model in pairs:
         prefer = (model, "train", "preprocess")
         own = Layer(f"study.models.{model}: ", list(models[model].items()), prefer)
-        changes = Layer(f"study.variants.{variant}: ", list(study.variants.get(variant, {}).items()), prefer)
+        changes = Layer(f"study.variants.{variant}: ", list(common.study.variants.get(variant, {}).items()), prefer)
         settings = merge([*files, own, *typed, Layer("", [("train.model", model)]), changes])
-        find_recipe(settings.train)
+        protocol = find_protocol(settings)
         noise_calls(settings.noise)
-        dataset = datasets.setdefault(
-            settings.preprocess.model_dump_json(),
-            f"data-{variant or model}{f'-{model}' if variant and models[model] else ''}.h5",
-        )
-        planned.append(PlannedRun(f"{model}-{variant}" if variant else settings.train.run_name, dataset, settings))
-    for name in dict.fromkeys(each.settings.train.model for each in planned):
+        idle = protocol.unused() | settings.unused_in("preprocess", "noise")
+        unused[model].append(idle)
+        effect = _effect(protocol, idle)
+        if effect in planned:
+            logger.warning(
+                f"{variant or model} is left out for {model}: it is no different from {planned[effect].name}"
+            )
+            continue
+        dataset = f"data-{variant or model}{f'-{model}' if variant and models[model] else ''}"
+        dataset = _free(dataset, [name.removesuffix(".h5") for name in datasets.values()]) + ".h5"
+        dataset = datasets.setdefault(_effective(settings, idle, "preprocess"), dataset)
+        name = _variant_name(model, variant) if variant else protocol.run_name
+        planned[effect] = PlannedRun(_free(name, [each.name for each in planned.values()]), dataset, settings)
+
+    common.refuse_unused(_unused_by_all([idle for runs in unused.values() for idle in runs]))
+    for model, runs in unused.items():
+        for key in models[model]:
+            why = _unused_by_all(runs).get(locate(key, "", (model, "train", "preprocess")))
+            if why:
+                raise UsageError(f"study.models.{model}: {key} has no effect {why}; leave it unset")
+    for name in dict.fromkeys(each.settings.train.model for each in planned.values()):
         find_model(name).check_installed()  # now, not hours into the study
-    return planned
+    return list(planned.values())
+
+
+def _models(common: Settings) -> dict[str, dict[str, Any]]:
+    """Those that the study lists or, without a list, the one that its `train` section names."""
+    if "models" not in common.study.model_fields_set and (
+        common.train.base or "model" in common.train.model_fields_set
+    ):
+        return {find_protocol(common).settings.train.model: {}}
+    return {name.lower(): changes for name, changes in common.study.models.items()}
+
+
+def _varied(common: Settings, models: Collection[str]) -> list[str]:
+    varied = [name.lower() for name in common.study.vary]
+    absent = [name for name in varied if name not in models]
+    if absent and (common.insists_on(("study", "vary")) or not common.insists_on(("study", "models"))):
+        raise UsageError(f"study.vary: {unknown('model', absent[0], models)}")
+    return [name for name in varied if name in models] or list(models)[:1]
+
+
+def _effective(settings: Settings, unused: Collection[Place], section: str) -> str:
+    return getattr(settings, section).model_dump_json(exclude={name for own, name in unused if own == section})
+
+
+def _effect(protocol: Protocol, unused: Collection[Place]) -> str:
+    """Equal for two runs that would give the same results."""
+    stored = protocol.stored_settings()
+    trained = {(section, name): value for section, own in stored.items() for name, value in own.items()}
+    used = {place: value for place, value in trained.items() if place not in unused}
+    around = [_effective(protocol.settings, unused, section) for section in ("preprocess", "noise")]
+    return repr([used, protocol.settings.train.seeds, protocol.settings.train.base, *around])
+
+
+def _unused_by_all(runs: Sequence[dict[Place, str]]) -> dict[Place, str]:
+    return {place: why for place, why in runs[0].items() if all(place in each for each in runs)}
+
+
+def _variant_name(model: str, variant: str) -> str:
+    """`pada` with a variant `plus` must not land in the folder of `pada-plus`, in this study or a later one."""
+    name = f"{model}-{variant}"
+    longer = [other for other in model_names() if len(other) > len(model)]
+    return f"{model}+{variant}" if any(f"{name.lower()}-".startswith(f"{other}-") for other in longer) else name
+
+
+def _free(name: str, taken: Sequence[str]) -> str:
+    """Also on a file system that ignores letter case."""
+    while name.casefold() in map(str.casefold, taken):
+        name += "+"
+    return name

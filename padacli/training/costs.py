@@ -5,6 +5,7 @@ import tracemalloc
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from statistics import median
 from typing import Any
 
@@ -13,10 +14,12 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import FlopCounterMode
 
-from padacli.models.decoder import logits
+from padacli.models.inference import network_logits
 from padacli.models.network import Estimator, InputShape
 from padacli.settings import Settings
-from padacli.training.loop import TrainingSet, fit
+from padacli.signals.trials import Trials, numbered_channels
+from padacli.steps.classifier import Classifier
+from padacli.training.fitting import TrainingSet, fit
 
 TRIALS = 32
 
@@ -31,26 +34,33 @@ class Costs:
 
 
 def measure(shape: InputShape, settings: Settings) -> Costs:
+    """Of the chosen model, fitted for one epoch."""
     count = max(TRIALS, 4 * shape.n_classes)
-    trials = np.random.default_rng(0).standard_normal((count, shape.n_channels, shape.n_samples), np.float32)
-    one_epoch = settings.model_copy(update={"train": settings.train.model_copy(update={"epochs": 1})})
-    sets = [TrainingSet(trials, np.arange(count) % shape.n_classes, shape.sfreq, shape.band, seed=0)]
-    (fitted,) = fit(sets, one_epoch)
+    X = np.random.default_rng(0).standard_normal((count, shape.n_channels, shape.n_samples), np.float32)
+    labels = np.arange(count) % shape.n_classes
+    classes = [str(label) for label in range(shape.n_classes)]
+    trials = Trials(X, numbered_channels(shape.n_channels), shape.sfreq, shape.band, y=labels, classes=classes)
+    train = partial(fit, [TrainingSet(trials, seed=0)], settings.changed("train", epochs=1))
+    (fitted,) = train()
     if fitted.error:
         raise fitted.error
-    decoder, trial, times = fitted.decoder, trials[:1], list[float]()
+    trial = trials.select(slice(1))
+    predict = partial(fitted.decoder.probabilities, trial)
+    times: list[float] = []
     while len(times) < 5 or (len(times) < 200 and sum(times) < 0.2):
         started = time.perf_counter()
-        decoder.probabilities(trial)
+        predict()
         times.append(time.perf_counter() - started)
     _peak_bytes(lambda: torch.ones(1))  # the first use imports modules, which would be counted
-    memory = _peak_bytes(lambda: decoder.probabilities(trial)), _peak_bytes(lambda: fit(sets, one_epoch))
-    if isinstance(decoder.model, Estimator):
-        return Costs(sum(array.size for array in decoder.model.arrays.values()), None, median(times), *memory)
+    memory = (_peak_bytes(predict), _peak_bytes(train))
+    model = fitted.decoder.step(Classifier).model
+    if isinstance(model, Estimator):
+        return Costs(sum(array.size for array in model.arrays.values()), None, median(times), *memory)
+    received = fitted.decoder.before(Classifier).transform(trial)
     # In float64 our vector kernels give way to torch's own, which the counter can see.
     with FlopCounterMode(display=False) as counter:
-        logits(decoder.model.double(), torch.from_numpy(decoder.prepare(trial)).double())
-    parameters = sum(weight.numel() for weight in decoder.model.parameters() if weight.requires_grad)
+        network_logits(model.double(), torch.from_numpy(received.X).double())
+    parameters = sum(weight.numel() for weight in model.parameters() if weight.requires_grad)
     return Costs(parameters, counter.get_total_flops() // 2, median(times), *memory)
 
 
@@ -75,10 +85,8 @@ class _LiveTensors(TorchDispatchMode):
         result = operation(*arguments, **(options or {}))
         if not operation.is_view and not operation._schema.is_mutable:
             for tensor in result if isinstance(result, tuple | list) else [result]:
-                if (
-                    isinstance(tensor, torch.Tensor)
-                    and (storage := tensor.untyped_storage()).data_ptr() not in self.live
-                ):
+                storage = tensor.untyped_storage() if isinstance(tensor, torch.Tensor) else None
+                if storage is not None and storage.data_ptr() not in self.live:
                     self.live[storage.data_ptr()] = storage.nbytes()
                     weakref.finalize(storage, self.live.pop, storage.data_ptr(), None)
             self.peak = max(self.peak, sum(self.live.values()))

@@ -1,25 +1,35 @@
-"""One subject's model: trained from scratch or fitted from a base, then saved."""
+"""One subject's model: read their trials, train or start from a pretrained model, and save."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import torch
 
-from padacli.errors import PadaError, describe, listing
+from padacli.decoder import Decoder
+from padacli.errors import PadaError, describe
 from padacli.jobs.batch import Failure, report_progress
-from padacli.models.decoder import Arrays, Decoder
-from padacli.models.mirror import find_mirror
 from padacli.sampling import derive_seed
-from padacli.settings import Settings
-from padacli.storage.dataset import FoldKey, FoldSummary, TaskInfo, Trials
-from padacli.storage.files import work_key
-from padacli.storage.run import BaseRecord, ModelRecord, Run, read_arrays, read_base_record, write_model_file
-from padacli.training.bases import BaseLink
-from padacli.training.calibration import calibrate
-from padacli.training.loop import TrainingSet, fit
-from padacli.training.pooling import Folds, adapt, adapter
-from padacli.training.pretrained import met_as
+from padacli.signals.trials import Trials
+from padacli.steps.classifier import Classifier
+from padacli.steps.input_filter import InputFilter
+from padacli.steps.step import Arrays, StoredSteps, store_steps
+from padacli.storage.dataset import FoldKey, FoldSummary
+from padacli.storage.files import fingerprint
+from padacli.storage.run import (
+    ModelRecord,
+    PretrainedRecord,
+    Run,
+    read_decoder,
+    read_history,
+    read_pretrained_record,
+    write_model_file,
+)
+from padacli.training.datasets import Folds
+from padacli.training.fitting import TrainingSet, fit
+from padacli.training.pretrained import check_preprocessed_alike
+from padacli.training.pretraining import Start
+from padacli.training.protocols import Protocol
 
 
 @dataclass(frozen=True)
@@ -32,158 +42,112 @@ class Fit:
 
 
 @dataclass(frozen=True)
-class Loaded:
-    about: FoldSummary
-    own: Trials
-    train_digest: str
-    key: str
-
-
-@dataclass(frozen=True)
 class Plan:
+    """All that a worker needs to make some of a run's models."""
+
     run: Run
     folds: Folds
-    bases: Mapping[Fit, BaseLink]
-    settings: Settings
-    stored: dict[str, Any]
+    starts: Mapping[Fit, Start]  # empty where models are trained from scratch
+    protocol: Protocol
+    stored_settings: dict[str, Any]
+    code: str
     subjects_wanted: list[str]
     device: torch.device
 
-    def narrowed_to(self, jobs: list[Fit]) -> "Plan":
+    def narrowed_to(self, jobs: list[Fit]) -> Self:
         """Sending every worker the whole cohort's folds would take time that grows with its square."""
-        bases = {job: self.bases[job] for job in jobs if job in self.bases}
-        return replace(self, folds={job.key: self.folds[job.key] for job in jobs}, bases=bases)
+        starts = {job: self.starts[job] for job in jobs if job in self.starts}
+        return replace(self, folds={job.key: self.folds[job.key] for job in jobs}, starts=starts)
 
-    def base_key(self, job: Fit) -> str:
-        return self.bases[job].key if self.bases else ""
-
-    def load(self, job: Fit) -> Loaded:
-        dataset = self.folds[job.key]
-        about, own = dataset.summary(job.key), dataset.trials(job.key, "train")
-        if set(own.y.tolist()) != set(range(len(about.task.classes))):
-            raise PadaError(f"{dataset.path}: the training labels are not exactly its classes; preprocess again")
-        digest = own.digest()
-        return Loaded(about, own, digest, work_key(self.stored, job.key, job.seed, digest, self.base_key(job)))
+    def pretrained_key(self, job: Fit) -> str:
+        """Of the model that it starts from; empty if there is none."""
+        return self.starts[job].key if self.starts else ""
 
 
-def make_models(work: tuple[Plan, list[Fit]]) -> list[Failure]:
-    """Jobs without a base must be of one shape; they are trained as a stack."""
-    (plan, jobs), loaded, failures = work, {}, []
+class _Loaded(NamedTuple):
+    fold: FoldSummary
+    train: Trials
+
+
+def make_models(work: tuple[Plan, list[Fit]]) -> dict[Fit, Failure]:
+    """Returns the jobs that failed. Those trained from scratch must be of one shape; they make one stack."""
+    plan, jobs = work
+    loaded = {}
+    failures = {}
     for job in jobs:
         try:
-            if plan.bases:
-                _fit_from_base(plan, job, plan.load(job))
+            if plan.starts:
+                _start_from_pretrained(plan, job, _load(plan, job))
             else:
-                loaded[job] = plan.load(job)
+                loaded[job] = _load(plan, job)
         except PadaError as error:
-            failures.append(Failure(str(job), describe(error)))
-    sets = [_training_set(job, each) for job, each in loaded.items()]
-    for (job, each), fitted in zip(loaded.items(), fit(sets, plan.settings, plan.device, report_progress), strict=True):
+            failures[job] = Failure(str(job), describe(error))
+    sets = [TrainingSet(each.train, derive_seed(*job.key, job.seed)) for job, each in loaded.items()]
+    for job, fitted in zip(loaded, fit(sets, plan.protocol.settings, plan.device, report_progress), strict=True):
         try:
             if fitted.error:
                 raise fitted.error
-            _save(plan, job, each, fitted.decoder, fitted.arrays(), "their labelled training trials")
+            _save(plan, job, loaded[job], fitted.decoder, fitted.history.arrays())
         except PadaError as error:
-            failures.append(Failure(str(job), describe(error)))
+            failures[job] = Failure(str(job), describe(error))
     return failures
 
 
-def _training_set(job: Fit, loaded: Loaded) -> TrainingSet:
-    task, seed = loaded.about.task, derive_seed(*job.key, job.seed)
-    mirror = find_mirror(loaded.about.channels, list(task.classes))
-    return TrainingSet(loaded.own.X, loaded.own.y, task.sfreq, task.band, seed, mirror)
+def _load(plan: Plan, job: Fit) -> _Loaded:
+    dataset = plan.folds[job.key]
+    train = dataset.trials(job.key, "train")
+    if set(train.y.tolist()) != set(range(len(train.classes))):
+        raise PadaError(f"{dataset.path}: the training labels are not exactly its classes; preprocess again")
+    return _Loaded(dataset.summary(job.key), train)
 
 
-def _fit_from_base(plan: Plan, job: Fit, loaded: Loaded) -> None:
-    about, train, path = loaded.about, plan.settings.train, plan.bases[job].path
-    base, arrays = read_base_record(path), read_arrays(path)
-    protocol = "cohort" if train.base else train.protocol
-    if not train.base and list(about.task.classes) != base.classes:
-        raise PadaError(f"its classes are not those of the others ({listing(base.classes)}); preprocess with --events")
-    if base.key != plan.bases[job].key:
+def _start_from_pretrained(plan: Plan, job: Fit, loaded: _Loaded) -> None:
+    path = plan.starts[job].path
+    shared = read_decoder(path)
+    pretrained = read_pretrained_record(path)
+    if pretrained.key != plan.starts[job].key:
         raise PadaError(f"{path} has just been replaced; repeat the command")
-    _check_unseen(base, about, is_member=protocol == "pooled")
-    _check_preprocessed_alike(base, about.task, plan.stored["preprocess"]["reference"])
-    decoder, adapting = (
-        Decoder.stored(base, arrays, plan.settings),
-        adapter(about, base.input_channels, arrays["scaling"]),
-    )
-    trials = adapt(loaded.own.X, adapting)
-    if protocol == "cohort":
-        outputs = [name.casefold() for name in base.classes]
-        order = [outputs.index(name.casefold()) for name in about.task.classes]
-        calibrate(decoder, trials, loaded.own.y, decoder.handling.calibration, order)
-    else:
-        decoder.attune(trials)
-    decoder.learn_channel_losses(trials)
-    saw = {
-        "cohort": "their labelled training trials, in calibration only",
-        "pooled": "their labelled training trials, pooled with the others'",
-        "loso": "their unlabelled training trials, for whitening"
-        if decoder.handling.whiten
-        else "nothing"
-        + ", though ICA was fitted on their unlabelled training trials" * bool(about.quality.ica_removed),
-    }[protocol]
-    _save(plan, job, loaded, decoder, decoder.arrays() | {"adapter": adapting, "history": arrays["history"]}, saw, base)
-
-
-def _check_unseen(base: BaseRecord, about: FoldSummary, is_member: bool) -> None:
-    met, name = met_as(base, about), about.key.subject
-    if not is_member and name.casefold() in map(str.casefold, met):
-        raise PadaError(
-            "the base was trained on this subject, so a score would not be a new person's; "
-            "use --protocol cohort, or rename the subject if it is somebody else"
-        )
-    if twins := [other for other in met if other != name]:
-        raise PadaError(f"shares a recording with {listing(twins)}, which would leak it into training; exclude one")
-
-
-def _check_preprocessed_alike(base: BaseRecord, task: TaskInfo, reference: list[str]) -> None:
-    def options(band: Sequence[float], window: Sequence[float], sfreq: float, reference: list[str]) -> str:
-        signal = "--band {:g},{:g} --window {:g},{:g} --sfreq {:g}".format(*band, *window, sfreq)
-        return signal + f" --set reference={','.join(sorted(reference))}" * bool(reference)
-
-    theirs = base.settings["preprocess"]
-    needed = options(theirs["band"], base.window, base.sfreq, theirs["reference"])
-    if (own := options(task.band, task.window, task.sfreq, reference)).casefold() != needed.casefold():
-        raise PadaError(f"the base was preprocessed with {needed}, and this with {own}; preprocess it as the base")
+    check_preprocessed_alike(pretrained, loaded.fold.task, plan.stored_settings["preprocess"]["reference"])
+    decoder = plan.protocol.meet(shared, pretrained, loaded.fold, loaded.train)
+    _save(plan, job, loaded, decoder, read_history(path), pretrained)
 
 
 def _save(
-    plan: Plan,
-    job: Fit,
-    loaded: Loaded,
-    decoder: Decoder,
-    arrays: dict[str, Arrays],
-    saw: str,
-    base: BaseRecord | None = None,
+    plan: Plan, job: Fit, loaded: _Loaded, decoder: Decoder, history: Arrays, pretrained: PretrainedRecord | None = None
 ) -> None:
-    about, dataset, train = loaded.about, plan.folds[job.key], plan.settings.train
-    sizes = dict(zip(base.subjects, base.sizes, strict=True)) if base else {}
+    fold = loaded.fold
+    dataset = plan.folds[job.key]
+    train_digest = loaded.train.digest()
+    sizes = dict(zip(pretrained.subjects, pretrained.sizes, strict=True)) if pretrained else {}
     record = ModelRecord(
         *job.key,
         seed=job.seed,
-        settings=plan.stored,
-        saw=saw,
-        recorded_channels=about.recorded_channels,
-        channels=about.channels,
-        input_channels=base.input_channels if base else about.channels,
-        classes={name: list(markers) for name, markers in about.task.classes.items()},
-        sfreq=about.task.sfreq,
-        window=list(about.task.window),
-        n_samples=about.n_samples,
-        n_train=0 if train.protocol == "loso" and not train.base else about.n_train,
+        settings=plan.stored_settings,
+        code=plan.code,
+        target_data_used=plan.protocol.target_data_used(fold),
+        recorded_channels=fold.recorded_channels,
+        channels=fold.channels,
+        input_channels=pretrained.input_channels if pretrained else fold.channels,
+        classes={name: list(markers) for name, markers in fold.task.classes.items()},
+        sfreq=fold.task.sfreq,
+        window=list(fold.task.window),
+        n_samples=fold.n_samples,
+        n_train=fold.n_train if plan.protocol.uses_labels else 0,
         n_from_others=sum(size for subject, size in sizes.items() if subject != job.key.subject),
-        mirrored=decoder.mirror is not None,
-        ica_components=len(about.quality.ica_scores),
-        ica_removed=len(about.quality.ica_removed),
-        input_band=list(decoder.shape.band),
+        mirrored=decoder.step(Classifier).mirror is not None,
+        ica_components=len(fold.quality.ica_scores),
+        ica_removed=len(fold.quality.ica_removed),
+        input_band=decoder.step(InputFilter).band,
         dataset=plan.run.link_to(dataset.path),
-        train_digest=loaded.train_digest,
-        test_digest=dataset.test_digest(job.key),
+        dataset_state=dataset.state,
+        train_digest=train_digest,
+        test_digest=dataset.digest(job.key, "test"),
+        cohort=plan.starts[job].cohort if plan.starts else None,
         subjects_wanted=plan.subjects_wanted,
-        seeds_wanted=list(train.seeds),
-        base_key=plan.base_key(job),
-        key=loaded.key,
+        seeds_wanted=list(plan.protocol.settings.train.seeds),
+        pretrained_key=plan.pretrained_key(job),
+        key=fingerprint(plan.code, plan.stored_settings, job.key, job.seed, train_digest, plan.pretrained_key(job)),
     )
-    write_model_file(plan.run.model_path(job.key, job.seed), record, arrays | {"preprocessing": about.fitted})
+    own = store_steps(decoder.steps)
+    steps = StoredSteps(fold.steps.settings + own.settings, fold.steps.arrays | own.arrays | {"history": history})
+    write_model_file(plan.run.path_of(record), record, steps)

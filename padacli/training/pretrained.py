@@ -1,50 +1,57 @@
-"""Another run's base models, as the start for new subjects."""
+"""Another run's pretrained models as the start for new subjects, and whether a subject suits one."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from padacli.errors import PadaError, UsageError, listing
 from padacli.settings import Settings
-from padacli.storage.dataset import FoldSummary
+from padacli.storage.dataset import FoldSummary, TaskInfo
 from padacli.storage.files import fingerprint
-from padacli.storage.run import BaseRecord, Run
-from padacli.training.bases import BaseLink
+from padacli.storage.run import PretrainedRecord, Run
+from padacli.training.pretraining import Start
 
-# They say how a base is made, and do no harm in a script that also calibrates.
-_IGNORED = {"protocol", "groups", "epochs"}
+_OWN = {"seeds", "calibration"}  # the settings that are the new call's, not the pretrained run's
+_OF_PRETRAINING = {"protocol", "groups"}  # a study file may hold them for the call that pretrains
 
 
-class Pretrained:
+class PretrainedRun:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.records = folder, Run(folder).base_records()
+        self.folder = folder
+        self.records = Run(folder).pretrained_records()
         if not self.records:
             raise PadaError(f"{folder}: no pretrained model here; `pada train DATA.h5 --protocol pooled` makes one")
-        # Of whom it knows; more seeds leave it the same base.
+        self._first = next(iter(self.records.values()))
+        if any(
+            (each.settings, each.code) != (self._first.settings, self._first.code) for each in self.records.values()
+        ):
+            raise PadaError(f"{folder} mixes pretrained models of two settings; train all of it with --overwrite")
+        # Of whom it knows; more seeds leave it the same.
         self.fingerprint = fingerprint(
             sorted({fingerprint(each.task, each.subjects) for each in self.records.values()})
         )
 
     def settings(self, asked: Settings) -> Settings:
-        """The base's own, with the seeds and the calibration that were asked for."""
-        stored = next(iter(self.records.values())).settings
-        inherited = {section: dict(values) for section, values in stored.items() if section != "preprocess"}
+        """Its own, with the seeds and the calibration that were asked for."""
+        inherited = {name: dict(values) for name, values in self._first.settings.items() if name != "preprocess"}
         for section, values in inherited.items():
             given = getattr(asked, section).model_dump(mode="json", exclude_unset=True, exclude_none=True)
-            for name in sorted(given.keys() & values.keys() - _IGNORED - {"calibration"}):
-                if given[name] != values[name]:
+            for name in sorted(given.keys() & values.keys() - _OWN - {"epochs"}):
+                if given[name] != values[name] and (name not in _OF_PRETRAINING or asked.insists_on((section, name))):
                     raise UsageError(
                         f"{self.folder} was pretrained with {name} {values[name]}, not {given[name]}; leave it unset"
                     )
         seeds = sorted({record.seed for record in self.records.values()})
-        own = asked.train.model_dump(include={"seeds", "calibration"}, exclude_unset=True, exclude_none=True)
-        if absent := [seed for seed in own.get("seeds", ()) if seed not in seeds]:
+        own = asked.train.model_dump(include=_OWN, exclude_unset=True, exclude_none=True)
+        absent = [seed for seed in own.get("seeds", ()) if seed not in seeds]
+        if absent:
             raise UsageError(f"{self.folder} has seeds {listing(seeds)}, not {listing(absent)}")
         inherited["train"] |= {"base": self.folder, "seeds": seeds} | own
-        return Settings.model_validate(asked.model_dump(include={"noise"}) | inherited)
+        validated = Settings.model_validate(inherited)
+        return asked.model_copy(update={section: getattr(validated, section) for section in inherited})
 
-    def link(self, fold: FoldSummary, seed: int) -> BaseLink:
-        """The first base of the fold's task that has not met its subject."""
-        suited = {path: each for path, each in self.records.items() if each.seed == seed and _fits(each, fold)}
+    def start(self, fold: FoldSummary, seed: int) -> Start:
+        """The first model of the fold's task that has not met its subject."""
+        suited = {path: each for path, each in self.records.items() if each.seed == seed and _same_classes(each, fold)}
         if len({each.task for each in suited.values()}) > 1:
             suited = {path: each for path, each in suited.items() if each.task == fold.key.task}
         if not suited:
@@ -53,15 +60,44 @@ class Pretrained:
                 f"its task and classes ({listing(fold.task.classes)}) match none of {self.folder}: "
                 f"{listing(offered)}; name them alike with --events"
             )
-        path = next((path for path, each in suited.items() if not met_as(each, fold)), next(iter(suited)))
-        return BaseLink(path, suited[path].key)
+        path = next((path for path, each in suited.items() if not _met_as(each, fold)), next(iter(suited)))
+        return Start(path, suited[path].key)
 
 
-def met_as(base: BaseRecord, fold: FoldSummary) -> Sequence[str]:
-    """The base's subjects who have this subject's name or one of their recordings."""
-    name, hashes = fold.key.subject.casefold(), set(fold.input_hashes)
-    return [other for other, theirs in base.subjects.items() if other.casefold() == name or hashes.intersection(theirs)]
+def check_unseen(pretrained: PretrainedRecord, fold: FoldSummary, is_member: bool) -> None:
+    """Refuse a subject whose trials the model has learnt from, unless they are meant to be among its members."""
+    met = _met_as(pretrained, fold)
+    name = fold.key.subject
+    if not is_member and name.casefold() in map(str.casefold, met):
+        raise PadaError(
+            "the pretrained model was trained on this subject, so a score would not be a new person's; "
+            "use --protocol cohort, or rename the subject if it is somebody else"
+        )
+    twins = [other for other in met if other != name]
+    if twins:
+        raise PadaError(f"shares a recording with {listing(twins)}, which would leak it into training; exclude one")
 
 
-def _fits(base: BaseRecord, fold: FoldSummary) -> bool:
-    return sorted(map(str.casefold, base.classes)) == sorted(map(str.casefold, fold.task.classes))
+def check_preprocessed_alike(pretrained: PretrainedRecord, task: TaskInfo, reference: list[str]) -> None:
+    """Refuse another band, window, rate or reference than the model learnt from."""
+    theirs = pretrained.settings["preprocess"]
+    needed = _options(theirs["band"], pretrained.window, pretrained.sfreq, theirs["reference"])
+    own = _options(task.band, task.window, task.sfreq, reference)
+    if own.casefold() != needed.casefold():
+        raise PadaError(f"the pretrained model's data had {needed}, and these have {own}; preprocess them alike")
+
+
+def _options(band: Sequence[float], window: Sequence[float], sfreq: float, reference: list[str]) -> str:
+    signal = "--band {:g},{:g} --window {:g},{:g} --sfreq {:g}".format(*band, *window, sfreq)
+    return f"{signal} --set reference={','.join(sorted(reference))}" if reference else signal
+
+
+def _met_as(pretrained: PretrainedRecord, fold: FoldSummary) -> list[str]:
+    """The model's subjects who have this subject's name or one of their recordings."""
+    name = fold.key.subject.casefold()
+    hashes = set(fold.input_hashes)
+    return [other for other, theirs in pretrained.subjects.items() if other.casefold() == name or hashes & {*theirs}]
+
+
+def _same_classes(pretrained: PretrainedRecord, fold: FoldSummary) -> bool:
+    return sorted(map(str.casefold, pretrained.classes)) == sorted(map(str.casefold, fold.task.classes))

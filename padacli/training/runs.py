@@ -1,25 +1,33 @@
 """Training a run: a model for each subject, task, fold and seed."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from padacli.errors import PadaError, UsageError, listing
 from padacli.jobs.batch import Batch, Failure
-from padacli.models.registry import effective_settings, find_model, find_recipe
+from padacli.models.registry import find_model, find_recipe
 from padacli.names import select_subjects
 from padacli.settings import Settings
-from padacli.storage.files import Existing
-from padacli.storage.run import ModelRecord, Run, read_base_record
-from padacli.training.bases import BasePlan, BasePlanner, train_base
-from padacli.training.datasets import changed_settings, check_whole_cohort, open_datasets
+from padacli.signals.mirror import find_mirror
+from padacli.storage.claims import claiming
+from padacli.storage.files import fingerprint
+from padacli.storage.freshness import Existing, Work, changed_settings, has_same_trials, plan_work
+from padacli.storage.run import ModelRecord, Run, read_pretrained_record
+from padacli.training.datasets import Datasets, open_datasets
 from padacli.training.devices import find_device
 from padacli.training.fits import Fit, Plan, make_models
-from padacli.training.pretrained import Pretrained
+from padacli.training.pretraining import Start, pretrain
+from padacli.training.protocols import Call, Protocol, find_protocol
 from padacli.training.stacking import stacks
 
+logger = logging.getLogger(__name__)
+
 _MANY_EPOCHS = 1000  # over all fits; workers then surely repay their start
+
+Records = dict[Fit, ModelRecord]
 
 
 @dataclass(frozen=True)
@@ -38,123 +46,189 @@ def train_run(
     existing: Existing = "refuse",
     batch: Batch | None = None,
     device: str = "auto",
+    only: Collection[str] | None = None,
 ) -> Outcome:
-    """Several dataset files are read as one. Models that are up to date are kept."""
-    pretrained = Pretrained(settings.train.base) if settings.train.base else None
-    settings = pretrained.settings(settings) if pretrained else settings
-    effective, batch, where = effective_settings(settings), batch or Batch(), find_device(device)
-    if pretrained:
-        if pretrained.folder.resolve() == run.folder.resolve():
-            raise UsageError(f"{run.folder} is the pretrained run itself; choose another --out")
-        effective["train"]["base"] = pretrained.fingerprint
-    folds, preprocessing = open_datasets(paths)
-    names, stored = [key.subject for key in folds], {"preprocess": preprocessing} | effective
-    chosen, wanted = set(select_subjects(names, subjects, shard)), select_subjects(names, subjects) if subjects else []
-    jobs = [Fit(key, seed) for key in folds if key.subject in chosen for seed in settings.train.seeds]
-
-    if settings.train.protocol != "subject" and not pretrained:
-        check_whole_cohort(folds, settings.train.protocol)
+    """Several dataset files are read as one. `only` names a part of the run to work on, as a shard does."""
+    protocol = find_protocol(settings)
+    where = find_device(device)
+    datasets = open_datasets(paths)
+    if settings.train.mirror == "always":
+        _check_mirror(datasets)
+    names = [key.subject for key in datasets.folds]
+    wanted = select_subjects(names, subjects) if subjects else []
+    chosen = {name for name in select_subjects(names, subjects, shard) if only is None or name in only}
+    stored_settings = {"preprocess": datasets.settings} | protocol.stored_settings()
+    call = Call(run, datasets, wanted, stored_settings, protocol.code)
+    protocol.check_call(call)
     run.check_is_run_or_empty()
-    records = run.records()
-    foreign = [record for record in records.values() if record.settings != stored]
-    if foreign and existing == "refuse":
-        changes = listing(changed_settings(foreign[0].settings, stored), most=3)
-        raise PadaError(
-            f"{run.folder} holds models with other settings ({changes}); choose another --out or pass --overwrite"
+
+    with claiming(run.folder, run.folder, shared_with=fingerprint(call.code, stored_settings)):
+        jobs = [
+            Fit(key, seed) for key in datasets.folds if key.subject in chosen for seed in protocol.settings.train.seeds
+        ]
+        starts, failures = _find_starts(protocol, call, jobs)
+        jobs = [job for job in jobs if job not in failures]
+        plan = Plan(run, datasets.folds, starts, protocol, stored_settings, call.code, wanted, where)
+        records = {Fit(each.fold_key, each.seed): each for each in run.records().values()}
+        _relink(plan, jobs, records)
+        is_whole = chosen == set(names)
+        work = _plan_models(plan, call, jobs, records, chosen, is_whole, existing)
+        if work.make:
+            find_model(protocol.settings.train.model).check_installed()
+
+        batch = batch or Batch()
+        untrained = _pretrain(plan, call, work, existing, batch)
+        untrained |= _train_models(plan, [job for job in work.make if job not in untrained], batch)
+        failures |= untrained
+        if existing != "refuse":
+            _tidy(plan, work, records, {job.key.subject for job in failures}, is_whole)
+    return Outcome(len(work.make) - len(untrained), len(work.keep), list(failures.values()))
+
+
+def _check_mirror(datasets: Datasets) -> None:
+    folds = (dataset.summary(key) for key, dataset in datasets.folds.items())
+    if not any(find_mirror(fold.channels, list(fold.task.classes)) for fold in folds):
+        raise UsageError(
+            "train.mirror always has no effect: it needs classes named left and right, and 10-05 channels on both sides"
         )
-    planner, links, failures = BasePlanner(run, folds, settings, stored, wanted), {}, []
-    if pretrained or settings.train.protocol != "subject":
-        for job in jobs:
-            try:
-                links[job] = (
-                    pretrained.link(folds[job.key].summary(job.key), job.seed)
-                    if pretrained
-                    else planner.link(job.key, job.seed)
-                )
-            except PadaError as error:
-                failures.append(Failure(str(job), str(error)))
-        jobs = list(links)
-    plan = Plan(run, folds, links, settings, stored, wanted, where)
-    pending = [job for job in jobs if existing == "overwrite" or not _is_up_to_date(plan, job, records, existing)]
-    if pending:
-        find_model(settings.train.model).check_installed()
-
-    needed = {links[job].path for job in pending if links}
-    bases = [each for path, each in planner.plans.items() if path in needed or not path.exists()]
-    broken = _train_bases(plan, bases, existing, batch)
-    stranded = {job: broken[links[job].path] for job in pending if links and links[job].path in broken}
-    untrained = [Failure(str(job), cause) for job, cause in stranded.items()]
-    untrained += _train_models(plan, [job for job in pending if job not in stranded], batch)
-    if existing != "refuse" and not failures + untrained:  # only now, so that a failed attempt costs nothing
-        _remove_outdated(plan, jobs, paths, whole_run=existing == "refresh")
-    return Outcome(len(pending) - len(untrained), len(jobs) - len(pending), failures + untrained)
 
 
-def _train_bases(plan: Plan, needed: list[BasePlan], existing: Existing, batch: Batch) -> dict[Path, str]:
-    """Why each base that failed did."""
-    present = {each.link.path: read_base_record(each.link.path) for each in needed if each.link.path.exists()}
-    keys = {record.key for record in present.values()}
-    pending = [each for each in needed if existing == "overwrite" or each.link.key not in keys]
-    if existing == "overwrite" and plan.settings.train.protocol == "pooled" and plan.subjects_wanted:
-        pooled = {name: None for record in present.values() for name in record.subjects}
-        if lost := [name for name in pooled if name not in plan.subjects_wanted]:
-            raise UsageError(
-                f"{plan.run.folder} is one model that also serves {listing(lost, most=3)}; "
-                "overwrite it without --subjects, or choose another --out"
-            )
-    if existing == "refuse" and any(each.link.path in present for each in pending):
+def _find_starts(protocol: Protocol, call: Call, jobs: list[Fit]) -> tuple[dict[Fit, Start], dict[Fit, Failure]]:
+    starts: dict[Fit, Start] = {}
+    failures = {}
+    for job in jobs:
+        try:
+            start = protocol.start(call, job.key, job.seed)
+        except PadaError as error:
+            failures[job] = Failure(str(job), str(error))
+        else:
+            starts |= {job: start} if start else {}
+    return starts, failures
+
+
+def _relink(plan: Plan, jobs: list[Fit], records: Records) -> None:
+    """Follow a dataset that has moved. That needs no training, so it serves models of any version."""
+    links = {dataset: plan.run.link_to(dataset.path) for dataset in set(plan.folds.values())}
+    for job in jobs:
+        record = records.get(job)
+        dataset = plan.folds[job.key]
+        if record is None or record.dataset == links[dataset] or record.settings != plan.stored_settings:
+            continue
+        if has_same_trials(record, dataset):
+            cohort = plan.starts[job].cohort if plan.starts else None
+            if cohort and record.cohort:
+                cohort = record.cohort | {"datasets": dict.fromkeys(cohort["datasets"])}
+            records[job] = replace(record, dataset=links[dataset], dataset_state=dataset.state, cohort=cohort)
+            plan.run.replace_record(records[job])
+
+
+def _plan_models(
+    plan: Plan, call: Call, jobs: list[Fit], records: Records, chosen: set[str], is_whole: bool, existing: Existing
+) -> Work[Fit]:
+    def is_alike(record: ModelRecord) -> bool:
+        return (record.settings, record.code) == (plan.stored_settings, plan.code)
+
+    def is_current(job: Fit) -> bool:
+        record = records[job]
+        dataset = plan.folds[job.key]
+        if not is_alike(record) or record.pretrained_key != plan.pretrained_key(job):
+            return False
+        return record.dataset_state == dataset.state or has_same_trials(record, dataset)
+
+    def refusal(stale: list[Fit]) -> PadaError:
+        return PadaError(
+            f"{plan.run.folder} holds a model of {stale[0]} from other trials, or pretrained on other subjects; "
+            "choose another --out or pass --overwrite"
+        )
+
+    links = {plan.run.link_to(each.path) for each in call.datasets.files}
+    orphans = {job for job, record in records.items() if record.dataset in links and job.key not in plan.folds}
+    gone = {job for job in orphans if job.key.subject not in call.datasets.failed_subjects}
+    unlike = [record for job, record in records.items() if job not in orphans and not is_alike(record)]
+    outside = [record for record in unlike if record.subject not in chosen]
+    if unlike and existing == "refuse":
+        changes = changed_settings(unlike[0].settings, plan.stored_settings)
+        raise PadaError(f"{plan.run.folder} holds models with {changes}; choose another --out or pass --overwrite")
+    if outside and existing == "refresh":
+        changes = changed_settings(outside[0].settings, plan.stored_settings)
         raise PadaError(
+            f"{plan.run.folder} also holds {listing(dict.fromkeys(each.subject for each in outside), most=3)}, "
+            f"trained with {changes}; repeat it for all subjects, or choose another folder"
+        )
+    if gone and existing == "refuse":
+        names = listing(dict.fromkeys(job.key.subject for job in records if job in gone), most=3)
+        logger.warning(
+            f"{plan.run.folder}: the models of {names} are of no fold in the dataset; --overwrite removes them"
+        )
+
+    asked = set(jobs)
+    surplus = []
+    for job, record in records.items():
+        # A subject's models from a dataset that this call does not name stay, if they can stand beside the new ones.
+        is_own = job.key.subject in chosen and (job.key in plan.folds or job in gone or not is_alike(record))
+        if job not in asked and (is_own or (is_whole and job in gone)):
+            surplus.append(job)
+    return plan_work(jobs, records, is_current, surplus, existing, refusal)
+
+
+def _pretrain(plan: Plan, call: Call, work: Work[Fit], existing: Existing, batch: Batch) -> dict[Fit, Failure]:
+    """Returns the jobs whose pretrained model could not be made."""
+
+    def refusal(stale: list[Path]) -> PadaError:
+        return PadaError(
             f"{plan.run.folder} was pretrained on other subjects, trials or settings; "
             "choose another --out or pass --overwrite"
         )
-    has_epochs, title = find_recipe(plan.settings.train) is not None, f"pretrain {plan.settings.train.model}"
-    batch = batch.with_one_local_job() if has_epochs and plan.device.type == "cuda" else batch
-    results = batch.map(partial(train_base, plan.device), pending, title, lambda each: each.name, slow=has_epochs)
-    return {each.link.path: result.message for each, result in results if isinstance(result, Failure)}
+
+    def is_current(path: Path) -> bool:
+        return not work.again and stored[path].key == call.pretrainings[path].start.key
+
+    started = {plan.starts[job].path for job in work.make if job in plan.starts}
+    needed = [path for path in call.pretrainings if path in started or not path.exists()]
+    stored = {path: read_pretrained_record(path) for path in needed if path.exists()}
+    paths = plan_work(needed, stored, is_current, (), "refuse" if existing == "refuse" else "refresh", refusal).make
+    plan.protocol.check_replaceable(call, [stored[path] for path in paths if path in stored])
+
+    train = plan.protocol.settings.train
+    has_epochs = find_recipe(train) is not None
+    if has_epochs and plan.device.type == "cuda":
+        batch = batch.with_one_local_job()
+    pending = [call.pretrainings[path] for path in paths]
+    title = f"pretrain {train.model}"
+    results = batch.map(partial(pretrain, plan.device), pending, title, lambda each: each.name, slow=has_epochs)
+    causes = {each.start.path: result.message for each, result in results if isinstance(result, Failure)}
+    stranded = [job for job in work.make if job in plan.starts and plan.starts[job].path in causes]
+    return {job: Failure(str(job), causes[plan.starts[job].path]) for job in stranded}
 
 
-def _train_models(plan: Plan, jobs: list[Fit], batch: Batch) -> list[Failure]:
-    recipe = None if plan.bases else find_recipe(plan.settings.train)
+def _train_models(plan: Plan, jobs: list[Fit], batch: Batch) -> dict[Fit, Failure]:
+    train = plan.protocol.settings.train
+    recipe = None if plan.starts else find_recipe(train)
     if recipe and plan.device.type == "cuda":
         batch = batch.with_one_local_job()
     slow = recipe is not None and recipe.epochs * len(jobs) >= _MANY_EPOCHS
     work = [(plan.narrowed_to(stack), stack) for stack in stacks(plan, jobs, batch.jobs if slow else 1)]
-    title, failures = f"{'calibrate' if plan.bases else 'train'} {plan.settings.train.model}", []
+    title = f"{'calibrate' if plan.starts else 'train'} {train.model}"
+    failures: dict[Fit, Failure] = {}
     for (_, stack), result in batch.map(make_models, work, title, lambda _: "", slow, size=lambda each: len(each[1])):
-        failures += [Failure(str(job), result.message) for job in stack] if isinstance(result, Failure) else result
+        failures |= {job: Failure(str(job), result.message) for job in stack} if isinstance(result, Failure) else result
     return failures
 
 
-def _remove_outdated(plan: Plan, jobs: list[Fit], datasets: Sequence[Path], whole_run: bool) -> None:
-    """With `whole_run`, the jobs are all that the run should hold."""
-    run, bases = plan.run, plan.run.base_records()
-    asked, links = {run.model_path(job.key, job.seed) for job in jobs}, {run.link_to(path) for path in datasets}
-    base_keys = {"", *(base.key for base in bases.values()), *(link.key for link in plan.bases.values())}
-    for path, record in run.records().items():
-        orphaned = record.dataset in links and record.fold_key not in plan.folds
-        orphaned |= record.base_key not in base_keys and not plan.settings.train.base
-        if record.settings != plan.stored or orphaned or (whole_run and path not in asked):
+def _tidy(plan: Plan, work: Work[Fit], records: Records, failed: set[str], is_whole: bool) -> None:
+    """Remove what the call has replaced. A subject who failed keeps all that they had."""
+    seeds = list(plan.protocol.settings.train.seeds)
+    removed = [job for job in work.remove if job.key.subject not in failed]
+    for job in work.keep:
+        if records[job].seeds_wanted != seeds and job.key.subject not in failed:
+            plan.run.replace_record(replace(records[job], seeds_wanted=seeds))
+    for job in removed:
+        plan.run.model_path(job.key, job.seed).unlink(missing_ok=True)
+    pretrained = plan.run.pretrained_records()
+    used = {record.pretrained_key for record in plan.run.records().values()} if pretrained else set()
+    used |= {start.key for start in plan.starts.values()}
+    for path, record in pretrained.items():
+        # Another shard may have pretrained a model that it has yet to use.
+        is_spent = is_whole or (record.settings, record.code) != (plan.stored_settings, plan.code)
+        if is_spent and record.key not in used:
             path.unlink(missing_ok=True)
-    used = {link.path for link in plan.bases.values()}
-    for path, base in bases.items():
-        if base.settings != plan.stored or (whole_run and path not in used):
-            path.unlink(missing_ok=True)
-
-
-def _is_up_to_date(plan: Plan, job: Fit, records: dict[Path, ModelRecord], existing: Existing) -> bool:
-    record, dataset = records.get(plan.run.model_path(job.key, job.seed)), plan.folds[job.key]
-    if record is None or record.settings != plan.stored:
-        return False
-    if record.key != plan.load(job).key or len({record.test_digest, dataset.test_digest(job.key)} - {None}) > 1:
-        if existing == "refresh":
-            return False
-        raise PadaError(
-            f"{plan.run.folder} holds a model of {job} from other trials or another version of pada; "
-            "choose another --out or pass --overwrite"
-        )
-    current = replace(record, dataset=plan.run.link_to(dataset.path))  # the dataset may have moved
-    if existing == "refresh":
-        current = replace(current, subjects_wanted=plan.subjects_wanted, seeds_wanted=list(plan.settings.train.seeds))
-    if current != record:
-        plan.run.replace_record(current)
-    return True

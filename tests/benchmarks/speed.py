@@ -24,9 +24,8 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from padacli.geometry.lanes import WIDTH, splat, total
 from padacli.jobs.batch import limited_threads
-from padacli.models.decoder import Decoder
 from padacli.models.network import InputShape
-from padacli.models.registry import MODELS, Recipe
+from padacli.models.registry import MODELS, Recipe, build_model
 from padacli.report.plain_tables import Table
 from padacli.settings import Settings
 from padacli.storage import tables
@@ -138,7 +137,7 @@ def cohort():
 
 def latency():
     shape, trial = InputShape(22, 900, 4), torch.randn(1, 22, 900)
-    ours = Decoder(shape, Settings()).model
+    ours = build_model(shape, Settings())
     ours(torch.randn(8, 22, 900))
     networks = ours.eval(), ReferencePada(ours).eval()
     with torch.inference_mode():

@@ -91,11 +91,11 @@ def test_tables_agree_with_each_other(pada, runs):
 
 
 def test_every_model_meets_the_same_noise_of_the_stated_size(pada, runs, monkeypatch):
-    from padacli.models.decoder import Decoder
+    from padacli.decoder import Decoder
 
     seen, probabilities = [], Decoder.probabilities
     monkeypatch.setattr(
-        Decoder, "probabilities", lambda self, trials: seen.append(trials) or probabilities(self, trials)
+        Decoder, "probabilities", lambda self, trials: seen.append(trials.X) or probabilities(self, trials)
     )
     for kind, share_in_band in (("white", 34 / 62.5), ("in-band", 1)):
         seen.clear()
@@ -177,8 +177,8 @@ def test_light_commands_import_neither_torch_nor_mne(pada, runs, arguments):
 
 
 def test_overwriting_drops_the_models_of_a_subject_who_left_the_dataset(pada, cohort):
-    for subjects in ("1,2", "1"):
-        pada("preprocess", cohort, "data.h5", "--subjects", subjects, "--no-ica", "--overwrite")
+    for excluded in ("sub-03", "sub-02,sub-03"):
+        pada("preprocess", cohort, "data.h5", "--set", f"exclude={excluded}", "--no-ica", "--overwrite")
         pada("train", "data.h5", "--model", "mdm", "--overwrite")
     pada("evaluate")
     assert [row["subject"] for row in rows("runs/mdm/scores.csv")] == ["sub-01"]

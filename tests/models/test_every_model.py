@@ -1,3 +1,4 @@
+import json
 import sys
 from importlib import metadata
 from pathlib import Path
@@ -8,14 +9,16 @@ import torch
 from safetensors.numpy import load, save
 from torch import nn
 
-from padacli.models import introspection
-from padacli.models.decoder import Decoder
+from padacli.decoder import Decoder
+from padacli.evaluation import introspection
 from padacli.models.network import InputShape
-from padacli.models.registry import ENTRY_POINTS, MODELS, Model, Recipe
+from padacli.models.plugins import ENTRY_POINTS
+from padacli.models.registry import MODELS, Model, Recipe
 from padacli.models.secnet import SecNet
 from padacli.settings import Settings
-from padacli.training.loop import TrainingSet, fit
-from tests.helpers import rows
+from padacli.steps.step import StoredSteps, restore_steps, store_steps
+from padacli.training.fitting import TrainingSet, fit
+from tests.helpers import as_trials, rows
 
 
 def rank_deficient(n_channels, n_samples=256, count=12):
@@ -31,13 +34,12 @@ def rank_deficient(n_channels, n_samples=256, count=12):
 @pytest.mark.parametrize("model", MODELS)
 def test_trains_on_deficient_rank_and_reloads_to_identical_predictions(model, n_channels):
     (trials, labels), settings = rank_deficient(n_channels), Settings(train={"model": model, "epochs": 2})
-    (fitted,) = fit([TrainingSet(trials, labels, 128, (4, 40), seed=0)], settings)
+    trials = as_trials(trials, labels, 128, (4, 40))
+    (fitted,) = fit([TrainingSet(trials, seed=0)], settings)
     assert fitted.error is None
-    reloaded = Decoder(fitted.decoder.shape, settings)
-    arrays = fitted.decoder.arrays()
-    reloaded.load(
-        {group: load(save({k: np.asarray(v, order="C") for k, v in arrays[group].items()})) for group in arrays}
-    )
+    steps, arrays = store_steps(fitted.decoder.steps)
+    arrays = {group: load(save({k: np.asarray(v, order="C") for k, v in arrays[group].items()})) for group in arrays}
+    reloaded = Decoder(restore_steps(StoredSteps(json.loads(json.dumps(steps)), arrays)))
     probabilities = fitted.decoder.probabilities(trials)
     np.testing.assert_array_equal(reloaded.probabilities(trials), probabilities)
     assert np.ptp(probabilities[:, 0]) > 0 and introspection.features(reloaded, trials).shape[0] == 12

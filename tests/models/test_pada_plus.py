@@ -3,12 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from padacli.models.input_filter import band_limit
-from padacli.models.mirror import find_mirror
-from padacli.models.whitening import flat_channels, mean_covariance, rebuild, sensor_noise, whiten
+import padacli
 from padacli.settings import Settings
-from padacli.training.loop import TrainingSet, fit
-from tests.helpers import NAMES, fold
+from padacli.signals.bands import band_limit
+from padacli.signals.mirror import find_mirror
+from padacli.steps.alignment import EuclideanAlignment, mean_covariance
+from padacli.steps.bias_correction import BiasCorrection
+from padacli.training.fitting import TrainingSet, fit
+from tests.helpers import NAMES, as_trials
 
 HANDS = ["left_hand", "right_hand"]
 
@@ -21,8 +23,8 @@ def mixed(count, channels=12, seed=0):
 
 @pytest.fixture(scope="module")
 def trained(dataset):
-    data = fold(dataset)
-    material = TrainingSet(data.train.X, data.train.y, 125, (4, 38), 0, find_mirror(data.channels, data.classes))
+    data = padacli.open_dataset(dataset).fold("1")
+    material = TrainingSet(data.train, 0)
     return fit([material], Settings(train={"model": "pada-plus"}))[0].decoder, data.test
 
 
@@ -58,8 +60,8 @@ def test_mirroring_twice_changes_nothing(channels):
 
 def test_whitening_ignores_the_unit_and_follows_the_order_of_channels():
     trials, order = mixed(4), np.random.default_rng(0).permutation(12)
-    plain, other = whiten(trials, mean_covariance(trials)), 1e3 * trials[:, order]
-    np.testing.assert_allclose(whiten(other, mean_covariance(other)), plain[:, order], atol=1e-4)
+    plain, other = EuclideanAlignment(mean_covariance(trials)).whiten(trials), 1e3 * trials[:, order]
+    np.testing.assert_allclose(EuclideanAlignment(mean_covariance(other)).whiten(other), plain[:, order], atol=1e-4)
     assert np.linalg.eigvalsh(mean_covariance(plain))[-3:] == pytest.approx(1, abs=0.1)
 
 
@@ -67,16 +69,18 @@ def test_sensor_noise_is_told_from_a_louder_trial():
     covariance, trials = mean_covariance(mixed(20)), mixed(3, seed=1)
     trials[1] *= 2
     trials[2] += 0.5 * np.random.default_rng(2).standard_normal(trials[2].shape)
-    assert sensor_noise(trials, covariance) == pytest.approx([0, 0, 0.25], abs=0.02)
+    assert EuclideanAlignment(covariance).sensor_noise(trials) == pytest.approx([0, 0, 0.25], abs=0.02)
 
 
-def test_only_flat_channels_are_rebuilt():
+def test_only_flat_channels_are_imputed():
     covariance, whole = mean_covariance(mixed(20)), mixed(3, seed=1)
     trials = whole.copy()
     trials[1, [2, 5]] = trials[2] = 0
-    rebuilt = rebuild(trials, covariance, flat := flat_channels(trials, covariance))
-    assert np.corrcoef(rebuilt[1, 2], whole[1, 2])[0, 1] > 0.9 and not rebuilt[2].any()
-    np.testing.assert_array_equal(rebuilt[~flat], whole[~flat])
+    alignment = EuclideanAlignment(covariance)
+    flat = alignment.transform(as_trials(trials)).lost
+    imputed = alignment.impute(trials, flat)
+    assert np.corrcoef(imputed[1, 2], whole[1, 2])[0, 1] > 0.9 and not imputed[2].any()
+    np.testing.assert_array_equal(imputed[~flat], whole[~flat])
 
 
 def test_decimation_keeps_the_waves():
@@ -91,18 +95,16 @@ def test_no_trial_affects_another(trained):
     decoder, test = trained
     trials = test.X.copy()
     trials[1, 3], trials[2] = 0, 5 * trials[2]
-    alone = np.vstack([decoder.probabilities(trial[None]) for trial in trials])
-    np.testing.assert_allclose(decoder.probabilities(trials), alone, atol=1e-5)
+    alone = np.vstack([decoder.probabilities(test.with_samples(trial[None])) for trial in trials])
+    np.testing.assert_allclose(decoder.probabilities(test.with_samples(trials)), alone, atol=1e-5)
 
 
-def test_a_lost_channel_does_not_tilt_it_toward_one_hand(trained):
+def test_a_lost_channel_does_not_bias_it_toward_one_hand(trained):
     decoder, test = trained
-    lost = test.X * (np.array(NAMES) != "C3")[:, None]
+    lost = test.with_samples(test.X * (np.array(NAMES) != "C3")[:, None])
 
-    def tilt():
-        return abs(np.mean(np.log(decoder.probabilities(lost) / decoder.probabilities(test.X)) @ [1, -1]))
+    def bias(decoder):
+        return abs(np.mean(np.log(decoder.probabilities(lost) / decoder.probabilities(test)) @ [1, -1]))
 
     assert np.mean(decoder.probabilities(lost).argmax(1) == test.y) > 0.8
-    corrected, tilts = tilt(), decoder.personal.pop("tilts")
-    assert corrected < tilt()
-    decoder.personal["tilts"] = tilts
+    assert bias(decoder) < bias(decoder.before(BiasCorrection))

@@ -50,7 +50,7 @@ class MattOnTables(OnTables, MattClassifier): ...
 @pytest.mark.parametrize("kind", [*CLASSIFIERS, PadaOnTables, PadaPlusOnTables, MattOnTables])
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_checks(kind):
-    results = estimator_checks.check_estimator(kind(epochs=2), expected_failed_checks=FLOAT32, on_fail=None)
+    results = estimator_checks.check_estimator(kind(sfreq=100, epochs=2), expected_failed_checks=FLOAT32, on_fail=None)
     assert len(results) > (40 if issubclass(kind, OnTables) else 0)
     assert {each["check_name"]: repr(each["exception"]) for each in results if each["status"] == "failed"} == {}
 

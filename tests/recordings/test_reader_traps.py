@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import padacli
-from padacli.preprocessing.stretches import load_signals
+from padacli.epoching.segments import load_signals
 from padacli.recordings.cohort import find_cohort
 from padacli.recordings.formats import read_recording
 from padacli.recordings.markers import count_markers, recognise_classes
@@ -37,7 +37,7 @@ def test_an_edf_trigger_channel_keeps_its_codes(rate):
 
 
 def test_a_faster_channel_in_an_edf_does_not_move_the_others_in_time(monkeypatch):
-    monkeypatch.setattr("padacli.preprocessing.stretches._BLOCK_VALUES", 13_000)
+    monkeypatch.setattr("padacli.epoching.segments._BLOCK_VALUES", 13_000)
     pulse = np.zeros(10_000)
     pulse[5100] = 100
     fast = edfio.EdfSignal(np.resize(NOISE, 40_000), 1000, label="EMG")

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from tests.helpers import rows, simulated_edf
+from tests.helpers import as_trials, rows, simulated_edf
 
 FIGURES = "differences noise-curves noise-violins confusion training features ersp patterns attention".split()
 
@@ -46,16 +46,19 @@ def test_a_whole_report_that_stands_alone_and_keeps_names_as_text(pada):
 def test_spatial_patterns_show_a_planted_source():
     import torch
 
-    from padacli.models.decoder import Decoder
-    from padacli.models.introspection import spatial_patterns
-    from padacli.models.network import InputShape
+    from padacli.decoder import Decoder
+    from padacli.evaluation.introspection import spatial_patterns
     from padacli.settings import Settings
+    from padacli.steps.classifier import Classifier
+    from padacli.steps.input_filter import InputFilter
 
     rng, source, nuisance = np.random.default_rng(0), np.array([1.0, 0]), np.array([1.0, 1])
     trials = source[:, None] * rng.standard_normal((20, 1, 500)) + nuisance[:, None] * rng.standard_normal((20, 1, 500))
-    decoder = Decoder(InputShape(2, 500, 2), Settings())
+    trials = as_trials(trials.astype(np.float32), np.arange(20) % 2)
+    classifier = Classifier(Settings()).fit(trials)
+    decoder = Decoder([InputFilter().fit(trials), classifier])
     with torch.no_grad():
-        decoder.model.front_end.spatial[7] = torch.tensor([1.0, -1])  # cancels the nuisance
-        decoder.model.front_end.spatial_gain[7] = 9
-    pattern = spatial_patterns(decoder, trials.astype(np.float32))[0]
+        classifier.model.front_end.spatial[7] = torch.tensor([1.0, -1])  # cancels the nuisance
+        classifier.model.front_end.spatial_gain[7] = 9
+    pattern = spatial_patterns(decoder, trials)[0]
     np.testing.assert_allclose(pattern / pattern[0], source, atol=0.05)

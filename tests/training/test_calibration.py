@@ -3,10 +3,11 @@ import pytest
 import torch
 
 from padacli.settings import Settings
+from padacli.steps.calibration import Calibration
 from padacli.training.augmentation import Augmentation
 from padacli.training.batches import Labelled, batches
-from padacli.training.calibration import calibrate
-from padacli.training.loop import TrainingSet, fit
+from padacli.training.fitting import TrainingSet, fit, meet_subject
+from tests.helpers import as_trials
 
 
 def trials_with(strong, count, seed):
@@ -14,29 +15,30 @@ def trials_with(strong, count, seed):
     labels = np.arange(count) % len(strong)
     trials = np.random.default_rng(seed).standard_normal((count, 6, 200), np.float32)
     trials[np.arange(count), np.array(strong)[labels]] *= 1.6
-    return trials, labels
+    return as_trials(trials, labels)
 
 
 @pytest.fixture
-def base():
-    material = TrainingSet(*trials_with([0, 1, 2], 90, 0), 100, (1, 45), seed=0, sizes=[45, 45])
-    return fit([material], Settings(train={"model": "ts-lr", "protocol": "cohort"}))[0].decoder
+def pretrained():
+    material = TrainingSet(trials_with([0, 1, 2], 90, 0), seed=0, sizes=[45, 45])
+    return fit([material], Settings(train={"model": "ts-lr", "whiten": True}))[0].decoder
 
 
-def test_freedom_lets_a_subject_differ_from_the_base(base):
-    own, (test, labels) = trials_with([3, 4, 5], 30, 1), trials_with([3, 4, 5], 150, 2)
+def test_prior_variance_lets_a_subject_differ_from_the_cohort(pretrained):
+    own, test = trials_with([3, 4, 5], 30, 1), trials_with([3, 4, 5], 150, 2)
     accuracy = {}
-    for freedom in (0, 10):
-        calibrate(base, *own, freedom, [0, 1, 2])
-        accuracy[freedom] = np.mean(base.probabilities(test).argmax(1) == labels)
+    for prior_variance in (0, 10):
+        decoder = meet_subject(pretrained, own, Calibration(prior_variance, [0, 1, 2]))
+        accuracy[prior_variance] = np.mean(decoder.probabilities(test).argmax(1) == test.y)
     assert accuracy[0] < 0.5 < 0.9 < accuracy[10]
 
 
-def test_unequal_classes_in_calibration_leave_no_bias(base):
-    trials, labels = trials_with([0, 1, 2], 90, 1)
-    kept = (labels == 0) | (np.arange(90) < 12)
-    calibrate(base, trials[kept], labels[kept], 1.5, [0, 1, 2])
-    assert base.probabilities(trials_with([0, 1, 2], 150, 2)[0]).mean(0) == pytest.approx([1 / 3] * 3, abs=0.05)
+def test_unequal_classes_in_calibration_leave_no_bias(pretrained):
+    trials = trials_with([0, 1, 2], 90, 1)
+    decoder = meet_subject(
+        pretrained, trials.select((trials.y == 0) | (np.arange(90) < 12)), Calibration(1.5, [0, 1, 2])
+    )
+    assert decoder.probabilities(trials_with([0, 1, 2], 150, 2)).mean(0) == pytest.approx([1 / 3] * 3, abs=0.05)
 
 
 def test_pieces_and_noise_stay_within_a_subject_and_mirroring_swaps_the_label():

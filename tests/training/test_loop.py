@@ -4,7 +4,10 @@ import torch
 
 from padacli.models.registry import MODELS, Recipe, find_recipe
 from padacli.settings import Settings
-from padacli.training.loop import TrainingSet, fit, learning_rate
+from padacli.steps.classifier import Classifier
+from padacli.training.fitting import TrainingSet, fit
+from padacli.training.loop import learning_rate
+from tests.helpers import as_trials
 
 
 def planted(n_trials, n_channels, n_samples, n_classes, seed=0):
@@ -16,7 +19,7 @@ def planted(n_trials, n_channels, n_samples, n_classes, seed=0):
 
 
 def fitted(trials, labels, seed=0, **train):
-    return fit([TrainingSet(trials, labels, 100, (1, 45), seed)], Settings(train=train))[0]
+    return fit([TrainingSet(as_trials(trials, labels), seed)], Settings(train=train))[0]
 
 
 @pytest.mark.parametrize("model", ["pada", "matt", "ts-lr"])
@@ -24,23 +27,24 @@ def fitted(trials, labels, seed=0, **train):
 def test_twelve_rank_deficient_trials_are_learnt(model, shape):
     decoder = fitted(*planted(12, *shape), model=model, epochs=40, learning_rate=3e-3).decoder
     trials, labels = planted(48, *shape, seed=1)
-    assert (decoder.probabilities(trials).argmax(1) == labels).mean() > 1 / shape[2] + 0.25
+    assert (decoder.probabilities(as_trials(trials)).argmax(1) == labels).mean() > 1 / shape[2] + 0.25
 
 
 @pytest.mark.parametrize("model", MODELS)
 def test_a_prediction_does_not_depend_on_its_batch(model):
     decoder = fitted(*planted(12, 8, 200, 2), model=model, epochs=2).decoder
     trials = planted(66, 8, 200, 2, seed=1)[0]
-    together = decoder.probabilities(trials)
+    together = decoder.probabilities(as_trials(trials))
     np.testing.assert_allclose(
-        [decoder.probabilities(trial[None])[0] for trial in trials[::13]], together[::13], atol=1e-5
+        [decoder.probabilities(as_trials(trial[None]))[0] for trial in trials[::13]], together[::13], atol=1e-5
     )
     trials[1:] *= 100
-    np.testing.assert_array_equal(decoder.probabilities(trials)[0], together[0])
+    np.testing.assert_array_equal(decoder.probabilities(as_trials(trials))[0], together[0])
 
 
 def test_projections_move_and_stay_orthonormal():
-    before, after = (fitted(*planted(12, 4, 100, 2), epochs=epochs).decoder.model.direct.weight for epochs in (1, 20))
+    decoders = [fitted(*planted(12, 4, 100, 2), epochs=epochs).decoder for epochs in (1, 20)]
+    before, after = (each.step(Classifier).model.direct.weight for each in decoders)
     assert (after - before).abs().max() > 1e-3
     torch.testing.assert_close(after.mT @ after, torch.eye(18).expand(3, -1, -1))
 
@@ -50,10 +54,12 @@ def test_early_stopping_returns_the_epoch_of_lowest_validation_loss():
     labels = np.random.default_rng(0).permutation(labels)
     recipe = {"model": "matt", "learning_rate": 5e-3, "validation_share": 0.25}
     stopped = fitted(trials, labels, epochs=200, patience=5, **recipe)
-    best = int(np.argmin(stopped.validation_losses))
-    assert len(stopped.losses) == best + 6 < 200
+    best = int(np.argmin(stopped.history.validation_losses))
+    assert len(stopped.history.losses) == best + 6 < 200
     exactly = fitted(trials, labels, epochs=best + 1, **recipe)
-    np.testing.assert_array_equal(stopped.decoder.probabilities(trials), exactly.decoder.probabilities(trials))
+    np.testing.assert_array_equal(
+        stopped.decoder.probabilities(as_trials(trials)), exactly.decoder.probabilities(as_trials(trials))
+    )
 
 
 def test_default_recipe_is_the_papers():

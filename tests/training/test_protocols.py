@@ -11,7 +11,7 @@ import pytest
 from padacli.recordings.simulate import simulate_run, write_edf
 from padacli.storage.dataset import Dataset
 from padacli.storage.run import Run
-from padacli.training.pooling import adapt, adapter, load_pool
+from padacli.training.pooling import load_pool
 from tests.cli.test_no_leak import assert_identical, weights
 from tests.helpers import NAMES, fold, rows, write_npz
 
@@ -71,13 +71,13 @@ def test_cohort_decodes_holds_groups_out_and_resumes(pada, dataset, cohort):
     train = ("train", dataset, "--model", "pada-plus", "--protocol", "cohort", "--set", "groups=2", "--jobs", "1")
     pada(*train)
     run = Run(Path("runs/pada-plus-cohort"))
-    assert [list(base.subjects) for base in run.base_records().values()] == [["sub-02"], ["sub-01", "sub-03"]]
+    assert [list(base.subjects) for base in run.pretrained_records().values()] == [["sub-02"], ["sub-01", "sub-03"]]
     assert "in calibration only" in pada("evaluate").out and accuracy(run.folder) > 0.85
 
-    before, stamps = weights(run.folder), [path.stat().st_mtime_ns for path in run.base_records()]
-    run.model_paths()[0].unlink()
+    before, stamps = weights(run.folder), [path.stat().st_mtime_ns for path in run.pretrained_records()]
+    next(iter(run.records())).unlink()
     assert "Trained 1 " in pada(*train).out
-    assert stamps == [path.stat().st_mtime_ns for path in run.base_records()]
+    assert stamps == [path.stat().st_mtime_ns for path in run.pretrained_records()]
     assert_identical(before, weights(run.folder))
 
     pada("predict", run.folder, cohort)
@@ -95,22 +95,22 @@ def test_cohort_works_with_every_test_group_deleted_and_shares_bases_between_fol
             for each in subject["left_hand-right_hand"].values():
                 del each["test"]
     pada("train", "data.h5", "--model", "mdm", "--protocol", "cohort", "--out", "run")
-    assert (len(Run(Path("run")).base_records()), len(Run(Path("run")).records())) == (3, 6)
+    assert (len(Run(Path("run")).pretrained_records()), len(Run(Path("run")).records())) == (3, 6)
 
 
 def test_a_pooled_run_is_one_model_of_the_subjects_named(pada, dataset):
     train = ("train", dataset, "--model", "ts-lr", "--protocol", "pooled", "--out", "run")
     pada(*train, "--subjects", "1,2")
-    (base,) = Run(Path("run")).base_records().values()
+    (base,) = Run(Path("run")).pretrained_records().values()
     assert (list(base.subjects), base.sizes) == (["sub-01", "sub-02"], [20, 20])
     refusal = pada("train", dataset, "--from", "run", "--out", "new", status=1).err
-    assert "sub-01" in refusal and "the base was trained on this subject" in refusal
+    assert "sub-01" in refusal and "model was trained on this subject" in refusal
     assert [each.subject for each in Run(Path("new")).records().values()] == ["sub-03"]
 
     assert "pretrained on other subjects" in pada(*train, "--subjects", "3", status=1).err
     assert "also serves sub-02" in pada(*train, "--subjects", "1", "--overwrite", status=2).err
     pada(*train, "--overwrite")
-    assert len({each.base_key for each in Run(Path("run")).records().values()}) == 1
+    assert len({each.pretrained_key for each in Run(Path("run")).records().values()}) == 1
 
 
 def test_a_study_keeps_its_models_when_bases_are_deleted_and_can_start_from_a_base(pada, cohort):
@@ -182,8 +182,8 @@ def test_loso_scales_by_the_training_subjects_and_matches_channels_by_name(pada)
 
     together = np.concatenate([recorded("S0", "train"), recorded("S1", "train")])
     mean, std = together.mean((0, 2), keepdims=True), together.std((0, 2), keepdims=True)
-    np.testing.assert_allclose(pool.trials, (together - mean) / std, atol=1e-4)
-    adapted = adapt(data.trials(tested, "test").X, adapter(data.summary(tested), pool.channels, pool.scaling))
+    np.testing.assert_allclose(pool.trials.X, (together - mean) / std, atol=1e-4)
+    adapted = pool.channel_map.fit(data.trials(tested, "train")).transform(data.trials(tested, "test")).X
     np.testing.assert_allclose(adapted, (recorded("S2", "test") - mean) / std, atol=1e-4)
 
 
@@ -194,9 +194,9 @@ def test_one_subjects_bad_channel_does_not_cost_the_cohort_that_channel(pada):
     pada("preprocess", "raw", "data.h5", "--no-ica", "--set", "overrides={S0: {bad_channels: Cz}}")
     data = Dataset(Path("data.h5"))
     pool = load_pool(dict.fromkeys(data.fold_keys(), data), with_test=True, one_scale=False)
-    assert sorted(pool.channels) == sorted(names)
-    first = pool.trials[:12]
-    np.testing.assert_allclose(first[:, pool.channels.index("Cz")], first[:, :4].mean(1), atol=0.05)
+    assert sorted(pool.trials.channels) == sorted(names)
+    first = pool.trials.X[:12]
+    np.testing.assert_allclose(first[:, pool.trials.channels.index("Cz")], first[:, :4].mean(1), atol=0.05)
 
 
 @pytest.mark.parametrize("protocol", ["loso", "cohort", "pooled"])

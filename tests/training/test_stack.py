@@ -3,12 +3,13 @@ import pytest
 import torch
 
 from padacli.settings import Settings
+from padacli.steps.step import store_steps
 from padacli.training.batches import Labelled, batches
-from padacli.training.loop import TrainingSet, fit
+from padacli.training.fitting import TrainingSet, fit
 from padacli.training.optimiser import Optimiser
 from padacli.training.stack import Stack
 from tests.cli.test_no_leak import assert_identical, weights
-from tests.helpers import write_npz
+from tests.helpers import as_trials, write_npz
 from tests.training.test_loop import planted
 
 RECIPES = [
@@ -19,7 +20,7 @@ RECIPES = [
 
 
 def sets(seeds, n_channels=7):
-    return [TrainingSet(*planted(13, n_channels, 101, 2, seed), 100, (1, 45), seed) for seed in seeds]
+    return [TrainingSet(as_trials(*planted(13, n_channels, 101, 2, seed)), seed) for seed in seeds]
 
 
 @pytest.mark.parametrize("n_channels", [7, 40])
@@ -28,7 +29,7 @@ def test_a_model_in_a_stack_is_the_model_trained_alone(recipe, n_channels):
     settings = Settings(train=recipe | {"epochs": 6})
     for stacked, own in zip(fit(sets(range(3), n_channels), settings), sets(range(3), n_channels), strict=True):
         (alone,) = fit([own], settings)
-        np.testing.assert_allclose(stacked.losses, alone.losses, atol=1e-5)
+        np.testing.assert_allclose(stacked.history.losses, alone.history.losses, atol=1e-5)
         np.testing.assert_allclose(
             stacked.decoder.probabilities(own.trials), alone.decoder.probabilities(own.trials), atol=1e-4
         )
@@ -37,10 +38,10 @@ def test_a_model_in_a_stack_is_the_model_trained_alone(recipe, n_channels):
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_a_model_learns_nothing_from_its_neighbours_and_survives_their_divergence(recipe):
     settings, others = Settings(train=recipe | {"epochs": 6}), sets([7, 1, 8])
-    others[2].trials[:] *= 1e18
+    others[2].trials.X[:] *= 1e18
     with np.errstate(all="ignore"):
         first, second = fit(sets([0, 1, 2]), settings), fit(others, settings)
-    assert_identical(first[1].arrays()["weights"], second[1].arrays()["weights"])
+    assert_identical(*(store_steps(fits[1].decoder.steps).arrays["weights"] for fits in (first, second)))
     assert [each.error is None for each in second] == [True, True, False]
 
 

@@ -21,11 +21,13 @@ def design_filter(band: tuple[float, float], notch: Sequence[float], sfreq: floa
 
 
 def zero_phase(sections: np.ndarray, signals: np.ndarray) -> np.ndarray:
+    """The filter run forward and backward."""
     too_short = signals.shape[-1] <= 3 * (2 * len(sections) + 1)  # for SciPy's usual padding
     return signal.sosfiltfilt(sections, signals, padlen=signals.shape[-1] - 1 if too_short else None)
 
 
 def rate_ratio(target: float, native: float) -> Fraction:
+    """Output samples per input sample."""
     return Fraction(target / native).limit_denominator(10_000)
 
 
@@ -33,6 +35,5 @@ def resample(signals: np.ndarray, ratio: Fraction) -> np.ndarray:
     """Output sample k lies exactly at input sample k / ratio."""
     if ratio == 1:
         return signals
-    return signal.resample_poly(
-        signals, ratio.numerator, ratio.denominator, axis=-1, padtype="mean"
-    )  # a low-pass keeps the offset
+    # Padded with the mean, as a low-pass keeps the offset.
+    return signal.resample_poly(signals, ratio.numerator, ratio.denominator, axis=-1, padtype="mean")

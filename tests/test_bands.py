@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from padacli.models.input_filter import band_limit, occupied_band
+from padacli.signals.bands import band_limit, occupied_band
 
 
 def filtered(band, slope=0.0):

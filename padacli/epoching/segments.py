@@ -1,4 +1,4 @@
-"""Loading a recording's samples, and finding the stretches that can be filtered whole."""
+"""Loading a recording's samples, and finding the segments that can be filtered whole."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -28,9 +28,10 @@ def blank_unusable_channels(signals: np.ndarray) -> list[int]:
     return unusable
 
 
-def find_stretches(signals: np.ndarray, breaks: Sequence[int], sfreq: float) -> list[tuple[int, int]]:
+def find_segments(signals: np.ndarray, breaks: Sequence[int], sfreq: float) -> list[tuple[int, int]]:
     """Half-open sample ranges free of breaks, missing values and stalls."""
-    usable, stalled = np.ones(signals.shape[1], bool), np.ones(signals.shape[1] - 1, bool)
+    usable = np.ones(signals.shape[1], bool)
+    stalled = np.ones(signals.shape[1] - 1, bool)
     for row in signals:
         usable &= np.isfinite(row)
         stalled &= row[1:] == row[:-1]
@@ -38,11 +39,11 @@ def find_stretches(signals: np.ndarray, breaks: Sequence[int], sfreq: float) -> 
         if stop - start >= _SHORTEST_STALL * sfreq:
             usable[start : stop + 1] = False
     cuts = np.unique(np.asarray(breaks, int))
-    return [
-        (int(left), int(right))
-        for start, stop in _runs(usable)
-        for left, right in pairwise([start, *cuts[cuts.searchsorted(start, "right") : cuts.searchsorted(stop)], stop])
-    ]
+    segments: list[tuple[int, int]] = []
+    for start, stop in _runs(usable).tolist():
+        inside = cuts[cuts.searchsorted(start, "right") : cuts.searchsorted(stop)]
+        segments += pairwise([start, *inside.tolist(), stop])
+    return segments
 
 
 def _runs(mask: np.ndarray) -> np.ndarray:

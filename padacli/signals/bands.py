@@ -1,24 +1,18 @@
-"""The fixed band-pass in front of every decoder.
-
-Trained on band-passed data, a decoder amplifies the nearly empty stop band, and any broadband
-noise then swamps it. This filter has no weights and works on each trial alone.
-"""
+"""Frequency bands of trials that are already cut: which one they occupy, and limiting them to it."""
 
 import numpy as np
 from scipy import fft, ndimage
 
-Band = tuple[float, float]
+from padacli.signals.trials import Band
 
 _TAPER = 1.0  # Hz outside each edge over which the gain falls to zero
 _SPAN = 8.0  # Hz; wider than any one rhythm's peak
 _EMPTY = 0.01  # −20 dB
 _EDGE = 0.15  # −8 dB
-_SAMPLES_PER_CYCLE = 2.8  # of the band's highest frequency, after decimation
-_LOWEST_RATE = 64.0  # Hz
 
 
 def occupied_band(trials: np.ndarray, sfreq: float, within: Band) -> Band:
-    """The part of `within` that holds signal; narrower where the data were filtered before they came here.
+    """The part of `within` where (trials, channels, samples) hold signal; narrower if they came here filtered.
 
     The spectrum is multiplied by frequency to level EEG's natural slope. It is empty from 20 dB
     below the level that its strongest 8 Hz reach. Each edge is then drawn in to where the spectrum
@@ -34,7 +28,8 @@ def occupied_band(trials: np.ndarray, sfreq: float, within: Band) -> Band:
     level = (ndimage.uniform_filter1d(power, max(1, round(1 / step))) * frequencies)[inside]
     span = max(1, min(round(_SPAN / step), len(level) // 2))
     first, last = np.flatnonzero(level >= _EMPTY * np.sort(level)[-span])[[0, -1]]
-    level, frequencies = level[first : last + 1], frequencies[inside][first : last + 1]
+    level = level[first : last + 1]
+    frequencies = frequencies[inside][first : last + 1]
     low = frequencies[level >= _EDGE * np.quantile(level[:span], 0.75)][0]
     high = frequencies[level >= _EDGE * np.quantile(level[-span:], 0.75)][-1]
     return float(low), float(high)
@@ -53,20 +48,16 @@ def band_limit(trials: np.ndarray, sfreq: float, band: Band, length: int | None 
 
 
 def in_band_noise(shape: tuple[int, ...], sfreq: float, band: Band, rng: np.random.Generator) -> np.ndarray:
-    """Of unit deviation."""
+    """Gaussian noise of unit SD, limited to `band` along the last axis."""
     noise = band_limit(rng.standard_normal(shape, np.float32), sfreq, band)
     return noise / noise.std()
-
-
-def decimated_length(n_samples: int, sfreq: float, band: Band) -> int:
-    return min(n_samples, round(n_samples * max(_SAMPLES_PER_CYCLE * band[1], _LOWEST_RATE) / sfreq))
-
-
-def _frequencies(n_samples: int, sfreq: float) -> np.ndarray:
-    return np.arange(n_samples) * (sfreq / 2 / n_samples)
 
 
 def filter_bank(band: Band) -> list[Band]:
     """The customary bands of 4 Hz from 4 to 40 Hz, less those that hold no signal."""
     clipped = [(max(low, band[0]), min(low + 4, band[1])) for low in range(4, 40, 4)]
     return [each for each in clipped if each[1] - each[0] >= 2] or [(max(band[0], 0.1), band[1])]
+
+
+def _frequencies(n_samples: int, sfreq: float) -> np.ndarray:
+    return np.arange(n_samples) * (sfreq / 2 / n_samples)

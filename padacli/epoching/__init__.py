@@ -1,0 +1,1 @@
+"""From one recording to filtered epochs. Nothing here is fitted to the data."""

@@ -1,0 +1,137 @@
+"""From training trials to a decoder. It is given those and nothing else, and knows nothing of files."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import torch
+
+from padacli.decoder import Decoder
+from padacli.errors import PadaError
+from padacli.models.recipes import Handling
+from padacli.models.registry import find_handling, find_recipe
+from padacli.sampling import derive_seed
+from padacli.settings import Settings
+from padacli.settings.train import FEW_TRIALS
+from padacli.signals.bands import in_band_noise
+from padacli.signals.mirror import find_mirror
+from padacli.signals.trials import Trials, concatenate
+from padacli.steps.alignment import EuclideanAlignment
+from padacli.steps.bias_correction import BiasCorrection, with_each_channel_lost
+from padacli.steps.calibration import Calibration
+from padacli.steps.classifier import Classifier
+from padacli.steps.input_filter import InputFilter
+from padacli.steps.step import Step, fit_steps
+from padacli.training.loop import History, Material, train_networks
+
+_CPU = torch.device("cpu")
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    trials: Trials  # z-scored, with every class among their labels
+    seed: int
+    sizes: Sequence[int] = ()  # where several subjects' trials follow each other, how many each has
+
+    def by_subject(self) -> list[Trials]:
+        """Views of the trials."""
+        sizes = self.sizes or [len(self.trials)]
+        return [self.trials.select(slice(end - size, end)) for size, end in zip(sizes, np.cumsum(sizes), strict=True)]
+
+
+@dataclass
+class Fitted:
+    decoder: Decoder  # takes trials as the training set had them; a shared one must first `meet_subject`
+    history: History = field(default_factory=History)
+
+    @property
+    def error(self) -> PadaError | None:
+        """Why the decoder is of no use, if training diverged."""
+        return self.history.error
+
+
+def fit(
+    sets: Sequence[TrainingSet],
+    settings: Settings,
+    device: torch.device = _CPU,
+    advance: Callable[[float], None] = lambda share: None,
+) -> list[Fitted]:
+    """A decoder per set. Several sets must be of one shape, and the model stackable; each comes out as it would alone.
+
+    `advance` hears each share of the work done.
+    """
+    recipe = find_recipe(settings.train)
+    handling = find_handling(settings.train)
+    fits = []
+    materials = []
+    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+        for each in sets:
+            torch.manual_seed(each.seed)
+            steps, prepared, noise = _prepare(each, handling, recipe.training_noise if recipe else 0)
+            mirrors = wants_mirror(handling, each)
+            classifier = Classifier(settings, find_mirror(prepared.channels, prepared.classes) if mirrors else None)
+            fits.append(Fitted(Decoder([*steps, classifier.fit(prepared)])))
+            if isinstance(classifier.model, torch.nn.Module):
+                sizes = each.sizes or [len(prepared)]
+                augmented = mirrors or noise is not None or bool(each.sizes)
+                materials.append(Material(classifier.model, prepared.X, prepared.y, each.seed, sizes, augmented))
+                materials[-1].noise = noise
+                materials[-1].mirror = classifier.mirror
+            del prepared, noise  # a cohort's worth, which the loop frees once it has its own copy
+        if recipe and materials:
+            for fitted, history in zip(fits, train_networks(materials, recipe, device, advance), strict=True):
+                fitted.history = history
+    for fitted, each in zip(fits, sets, strict=True):
+        if not (fitted.error or each.sizes):
+            fitted.decoder = _with_bias_correction(fitted.decoder, each.trials)
+    return fits
+
+
+def meet_subject(shared: Decoder, trials: Trials, calibration: Calibration | None = None) -> Decoder:
+    """A shared decoder made one subject's, from their training trials. Only a `calibration` reads their labels."""
+    steps: list[Step] = []
+    data = trials
+    for step in shared.before(Classifier).steps:
+        steps.append(replace(step).fit(data) if step.per_subject else step)
+        data = steps[-1].transform(data)
+    classifier = shared.step(Classifier)
+    if calibration is None:
+        steps.append(classifier)
+    else:
+        classifier = classifier.giving_features()
+        steps += [classifier, calibration.fit(classifier.transform(data))]
+    return _with_bias_correction(Decoder(steps), trials)
+
+
+def wants_mirror(handling: Handling, source: TrainingSet) -> bool:
+    """With many trials of one person, that person's own asymmetry is worth more than the doubled data."""
+    most = max(source.sizes or [len(source.trials)])
+    return handling.mirror == "always" or (handling.mirror == "few" and most <= FEW_TRIALS)
+
+
+def _prepare(source: TrainingSet, handling: Handling, level: float) -> tuple[list[Step], Trials, np.ndarray | None]:
+    """The steps ahead of the model, the trials as it receives them, and likewise as much in-band noise of `level`."""
+    input_filter = InputFilter(handling.input_filter, handling.decimate).fit(source.trials)
+    rng = np.random.default_rng(derive_seed("noise", source.seed))
+    prepared = []
+    noises = []
+    for own in source.by_subject():
+        alignment = [EuclideanAlignment()] if handling.whiten else []
+        prepared.append(fit_steps(alignment, input_filter.transform(own)))
+        if level:
+            drawn = level * in_band_noise(own.X.shape, own.sfreq, prepared[-1].band, rng)
+            noise = input_filter.transform(own.with_samples(drawn)).X
+            noises.append(alignment[0].whiten(noise) if alignment else noise)
+    if source.sizes and handling.whiten:
+        alignment = [EuclideanAlignment()]  # a shared model keeps nobody's covariance
+    return [input_filter, *alignment], concatenate(prepared), np.concatenate(noises) if noises else None
+
+
+def _with_bias_correction(decoder: Decoder, trials: Trials) -> Decoder:
+    """Alignment is what imputes lost channels, so without it there is nothing to correct."""
+    if decoder.find(EuclideanAlignment) is None:
+        return decoder
+    filtered = decoder.before(EuclideanAlignment).transform(trials)
+    rest = Decoder([decoder.step(EuclideanAlignment), *decoder.after(EuclideanAlignment).steps])
+    correction = BiasCorrection().fit(map(rest.transform, with_each_channel_lost(filtered)))
+    return Decoder([*decoder.steps, correction])

@@ -1,0 +1,69 @@
+"""Models that learn from several subjects. None reads the test trials of a subject that it will score."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from padacli.jobs.batch import report_progress
+from padacli.sampling import derive_seed
+from padacli.settings import Settings
+from padacli.steps.input_filter import InputFilter
+from padacli.steps.step import store_steps
+from padacli.storage.run import CohortInputs, PretrainedRecord, write_model_file
+from padacli.training.datasets import Folds
+from padacli.training.fitting import TrainingSet, fit
+from padacli.training.pooling import load_pool
+
+
+@dataclass(frozen=True)
+class Start:
+    """The pretrained model that a subject's model starts from."""
+
+    path: Path
+    key: str  # changes with anything that would change its weights
+    cohort: CohortInputs | None = None  # where it learns from the datasets of this run
+
+
+@dataclass(frozen=True)
+class Pretraining:
+    """All that is needed to make one such model."""
+
+    start: Start
+    task: str
+    name: str
+    seed: int
+    members: Folds
+    with_test: bool
+    one_scale: bool
+    settings: Settings
+    stored_settings: dict[str, Any]
+    code: str
+
+
+def pretrain(device: torch.device, plan: Pretraining) -> None:
+    """Train the model on its members' pooled trials, and save it."""
+    pool = load_pool(plan.members, plan.with_test, plan.one_scale)
+    material = TrainingSet(pool.trials, derive_seed(plan.task, plan.name, plan.seed), pool.sizes)
+    (fitted,) = fit([material], plan.settings, device, report_progress)
+    if fitted.error:
+        raise fitted.error
+    record = PretrainedRecord(
+        task=plan.task,
+        seed=plan.seed,
+        settings=plan.stored_settings,
+        code=plan.code,
+        subjects={each.key.subject: each.input_hashes for each in pool.members},
+        sizes=pool.sizes,
+        input_channels=pool.trials.channels,
+        classes=pool.trials.classes,
+        sfreq=pool.trials.sfreq,
+        window=list(pool.members[0].task.window),
+        n_samples=pool.trials.X.shape[-1],
+        input_band=fitted.decoder.step(InputFilter).band,
+        key=plan.start.key,
+    )
+    steps = store_steps([pool.channel_map, *fitted.decoder.steps])
+    steps.arrays["history"] = fitted.history.arrays()
+    write_model_file(plan.start.path, record, steps)
