@@ -40,6 +40,7 @@ def predict(
     layout = resolve_layout(study_files(pipeline, raw), assignments or ())
     found = find_run(run)
 
+    from padacli.cleaning.wording import fault_lines
     from padacli.evaluation import prediction
     from padacli.recordings.markers import describe_counts
 
@@ -57,6 +58,8 @@ def predict(
     write_predictions(out, predicted.rows, about | {"settings": predicted.settings})
     if predicted.dropped:
         logger.warning(f"trials dropped: {describe_counts(predicted.dropped)}")
+    for line in fault_lines(predicted.faults.values()):
+        logger.warning(line)
     if predicted.lost:
         logger.warning(
             f"flat or marked bad in some or all trials, and taken as lost there: {listing(sorted(predicted.lost))}"

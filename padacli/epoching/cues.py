@@ -31,6 +31,9 @@ class Epoch:
     channels: Sequence[str] = ()  # the rows of the arrays below
     data: np.ndarray = field(default_factory=lambda: np.empty(0))  # (channels, samples), filtered and resampled
     for_ica: np.ndarray = field(default_factory=lambda: np.empty(0))  # the same from 1 Hz up, thinned
+    slow: np.ndarray = field(default_factory=lambda: np.empty(0))  # for the controls: (channels, bins), unfiltered
+    before_cue: np.ndarray | None = None  # (channels, bands), if the recording reaches back that far
+    unit_factor: float = 1.0  # brings these arrays to the unit of the training trials
 
 
 def run_prefix(origin: Origin, seen: Counter[tuple[str, str]]) -> str:

@@ -11,11 +11,14 @@ from padacli.signals.channels import channel_key
 from padacli.signals.recording import Recording
 
 
-def load_by_name(recording: Recording, needed: Sequence[str], optional: Sequence[str]) -> np.ndarray:
-    """(channels, samples): those needed, then the optional ones that it has. One marked bad is all zeros."""
+def load_by_name(recording: Recording, needed: Sequence[str], optional: Sequence[str], may_lack: bool) -> np.ndarray:
+    """(channels, samples): those needed, then the optional ones that it has. One marked bad is all zeros.
+
+    With `may_lack`, so is one that is absent, as long as most are there.
+    """
     keys = [channel_key(name) for name in recording.names]
     absent = [name for name in needed if channel_key(name) not in keys]
-    if absent:
+    if absent and not (may_lack and 2 * len(absent) < len(needed)):
         raise PadaError(f"the model needs {listing(absent)}, which it lacks; it has {listing(recording.names)}")
     repeated = [name for name in needed if keys.count(channel_key(name)) > 1]
     if repeated:
@@ -26,4 +29,6 @@ def load_by_name(recording: Recording, needed: Sequence[str], optional: Sequence
     bad = set(map(channel_key, recording.bad_channels))
     signals[[key in bad for key in wanted]] = 0
     blank_unusable_channels(signals)
+    for name in absent:
+        signals = np.insert(signals, needed.index(name), 0, axis=0)
     return signals

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from padacli.cleaning.dropouts import runs_of
 from padacli.signals.recording import Recording
 
 _BLOCK_VALUES = 2**22
@@ -35,16 +36,12 @@ def find_segments(signals: np.ndarray, breaks: Sequence[int], sfreq: float) -> l
     for row in signals:
         usable &= np.isfinite(row)
         stalled &= row[1:] == row[:-1]
-    for start, stop in _runs(stalled):
+    for start, stop in runs_of(stalled):
         if stop - start >= _SHORTEST_STALL * sfreq:
             usable[start : stop + 1] = False
     cuts = np.unique(np.asarray(breaks, int))
     segments: list[tuple[int, int]] = []
-    for start, stop in _runs(usable).tolist():
+    for start, stop in runs_of(usable).tolist():
         inside = cuts[cuts.searchsorted(start, "right") : cuts.searchsorted(stop)]
         segments += pairwise([start, *inside.tolist(), stop])
     return segments
-
-
-def _runs(mask: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)

@@ -12,7 +12,7 @@ from padacli.signals.recording import Recording
 
 AVERAGE = "average"
 
-_NEAR_EYES = ("Fp1", "Fp2", "AF7", "AF8", "F7", "F8")
+NEAR_EYES = ("Fp1", "Fp2", "AF7", "AF8", "F7", "F8")
 _WHY_LEFT_OUT = {"scalp": "not in the channel list", "eye": "eye channel", "trigger": "trigger", "other": "not scalp"}
 
 
@@ -67,9 +67,9 @@ def _find(setting: str, wanted: tuple[str, ...], names: list[str]) -> list[str]:
 
 def _wanted(roles: dict[str, Role], settings: PreprocessSettings) -> list[str]:
     if [name.lower() for name in settings.channels] == [EYE_CHANNELS]:
-        wanted = [name for name in roles if roles[name] == "eye" or name in _NEAR_EYES]
+        wanted = [name for name in roles if roles[name] == "eye" or name in NEAR_EYES]
         if not wanted:
-            raise PadaError(f"has no eye channel, and none of {listing(_NEAR_EYES)}")
+            raise PadaError(f"has no eye channel, and none of {listing(NEAR_EYES)}")
     else:
         wanted = _find("channels", settings.channels, list(roles))
         wanted = wanted or [name for name in roles if roles[name] == "scalp"]

@@ -17,7 +17,7 @@ from padacli.recordings.markers import count_markers, describe_counts
 from padacli.settings.preprocess import PreprocessSettings
 from padacli.signals.channels import channel_key
 from padacli.signals.recording import Origin, Recording, Source
-from padacli.signals.trials import Trials
+from padacli.signals.trials import Faults, Trials
 from padacli.steps.epoching import Epoching
 from padacli.storage import tables
 from padacli.storage.run import ModelRecord, Run
@@ -28,6 +28,7 @@ class Predicted:
     rows: list[tables.Row] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)  # trials, by reason
     lost: set[str] = field(default_factory=set)  # channels, in any trial
+    faults: dict[tuple[str, ...], Faults] = field(default_factory=dict)  # by subject, task and trial
     inputs: list[str] = field(default_factory=list)
     models: list[str] = field(default_factory=list)  # their keys
     settings: dict[str, Any] = field(default_factory=dict)
@@ -123,6 +124,8 @@ def _predict_subject(
                 named = replace(trials, ids=[f"{prefix}/{number}" for number in trials.ids])
                 rows += model.prediction_rows(named, probabilities)
                 dropped |= {(model.record.task, f"{prefix}/{number}"): why for number, why in trials.dropped.items()}
+                for name, faults in zip(named.ids, named.faults, strict=False):
+                    predicted.faults[origin.subject, model.record.task, name] = faults
                 if trials.lost is not None:
                     predicted.lost.update(np.compress(trials.lost.any(0), trials.channels).tolist())
         predicted.inputs.append(source.digest())

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from padacli.cleaning.wording import fault_cell
 from padacli.errors import PadaError, listing
 from padacli.jobs.batch import Batch, Failure
 from padacli.signals.trials import NO_LABEL, Trials
@@ -46,6 +47,8 @@ class TrainedModel:
             truth = "" if label == NO_LABEL else classes[label]
             row = self.columns | {"trial": trial, "true": truth, "predicted": classes[own.argmax()]}
             rows.append(row | {f"p_{name}": float(value) for name, value in zip(classes, own, strict=True)})
+        for row, faults in zip(rows, trials.faults, strict=False):  # none were looked for in format 1
+            row["faults"] = fault_cell(faults)
         return rows
 
     def trials(self) -> tuple[Trials, Trials]:

@@ -5,19 +5,27 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from padacli.cleaning.robust import trial_weights
 from padacli.decoder import Decoder
 from padacli.epoching.cues import Epoch
-from padacli.epoching.selection import uses_average_reference
+from padacli.epoching.selection import NEAR_EYES, uses_average_reference
 from padacli.errors import PadaError, concerning
+from padacli.preprocessing.quick_controls import control_confusions
+from padacli.preprocessing.screening import check_reject, mark_rejected, unusable_channels, without_hopeless
 from padacli.preprocessing.spectrum import spectrum
 from padacli.preprocessing.splitting import Split
 from padacli.settings.preprocess import PreprocessSettings
-from padacli.signals.trials import Trials
+from padacli.signals.trials import CHANNEL_FAULTS, Trials, concatenate
+from padacli.steps.baseline import Baseline
 from padacli.steps.epoching import Epoching
-from padacli.steps.flat_channels import FlatChannels, is_flat, usual_sd
+from padacli.steps.flat_channels import FlatChannels
 from padacli.steps.ica import Ica, eye_signals
+from padacli.steps.mains import Mains
 from padacli.steps.reference import Reference
-from padacli.steps.step import fit_steps, store_steps
+from padacli.steps.repair import Repair
+from padacli.steps.step import Step, fit_steps, store_steps
+from padacli.steps.units import Units, rows_by_recording
+from padacli.steps.unmixing import removed_from
 from padacli.steps.z_score import ZScore
 from padacli.storage.dataset import Fold, Quality
 
@@ -40,65 +48,113 @@ def make_fold(
     task: TaskTrials, split: Split, settings: PreprocessSettings, ica_remove: Sequence[int] | None, seed: int
 ) -> Fold:
     """Fit the preprocessing steps to the training trials, and take both sides through them."""
-    train = task.trials.select(split.train)
-    flat = _flat_in_training(train, task.scalp)
+    epochs = dict(zip(task.trials.ids, task.epochs, strict=True))
+    wanted = [name for name in task.trials.channels if name in task.scalp or name in task.reference]
+    train = task.trials.select(split.train).pick(wanted)
+    test = task.trials.select(split.test).pick(wanted)
+    steps: list[Step] = []
+    if settings.remove_mains:
+        steps.append(Mains())
+        train = steps[-1].transform(train)
+        test = steps[-1].transform(test)
+
+    in_line = _in_line(Units().fit(train), train, epochs) if settings.repair else train
+    unusable = unusable_channels(in_line, task.scalp, find_noisy=settings.repair)
     # A lone reference channel would be flat once subtracted from itself.
-    channels = [name for name in task.scalp if name not in flat and [name] != task.reference]
+    channels = [name for name in task.scalp if name not in unusable and [name] != task.reference]
     if len(channels) <= uses_average_reference(settings):
         raise PadaError("the scalp channels are flat in the training trials")
-    recorded = [name for name in train.channels if name in channels or name in task.reference]
+    recorded = [name for name in wanted if name in channels or name in task.reference]
+    train = in_line.pick(recorded)
+    test = test.pick(recorded)
+    if settings.repair:
+        units = Units().fit(train)
+        steps.append(units)
+        test = _in_line(units, test, epochs)
 
-    flat_channels = FlatChannels()
-    reference = Reference(channels, channels if uses_average_reference(settings) else task.reference)
-    train = fit_steps([flat_channels, reference], train.pick(recorded))
-    ica = _fit_ica(task, split, recorded, reference, settings, ica_remove, seed)
-    train = ica.transform(train)
+    check_reject(train, channels, settings.reject)
+    mending: list[Step] = [Repair() if settings.repair else FlatChannels()]
+    if settings.baseline:
+        mending.append(Baseline(*settings.baseline))
+    train = fit_steps(mending, mark_rejected(train, channels, settings.reject))
+    with concerning("the test set"):
+        test = Decoder(mending).transform(mark_rejected(test, channels, settings.reject))
+    faults = {name: own for side in (train, test) for name, own in zip(side.ids, side.faults, strict=False) if own}
+    train, hopeless = without_hopeless(train)
+
+    reference = Reference(channels, channels if uses_average_reference(settings) else task.reference).fit(train)
+    ica = _fit_ica(task, _copy_for_ica(train, epochs), recorded, reference, settings, ica_remove, seed)
+    train = ica.transform(reference.transform(train))
     cleaned_spectrum = np.mean([spectrum(trial, train.sfreq) for trial in train.X], axis=0)
     z_score = ZScore()
     train = fit_steps([z_score], train)
     if not (z_score.std > 0).all():
         raise PadaError("re-referencing and cleaning leave a channel empty; choose another reference")
+    removed = removed_from(test, reference, ica)
+    test = Decoder([reference, ica, z_score]).transform(test)
 
-    fitted = Decoder([flat_channels, reference, ica, z_score])
-    with concerning("the test set"):
-        test = fitted.transform(task.trials.select(split.test).pick(recorded))
     others = [name for name in task.epoching.channels + task.epoching.also_read if name not in recorded]
     epoching = replace(task.epoching, channels=recorded, also_read=others)
-
-    raw_spectra = [task.raw_spectra[index] for index in split.train]
+    raw_spectra = [task.raw_spectra[index] * task.epochs[index].unit_factor ** 2 for index in split.train]
     bins = min(map(len, raw_spectra))
-    unused = {name: "flat" if name in flat else "reference" for name in task.scalp if name not in channels}
+    unused = {name: unusable.get(name, "reference") for name in task.scalp if name not in channels}
     overlapping = {task.trials.ids[index]: "overlaps a training trial" for index in split.overlapping}
+    eyes = task.eye + [name for name in channels if name in NEAR_EYES]
     quality = Quality(
         left_out=task.left_out | unused,
-        dropped=task.trials.dropped | overlapping,
+        dropped=task.trials.dropped | overlapping | hopeless,
         ica_note=ica.found.note,
         ica_removed=ica.found.removed,
         ica_scores=ica.found.scores,
         ica_patterns=ica.found.patterns,
         spectrum_before=np.mean([each[:bins] for each in raw_spectra], axis=0),
         spectrum_after=cleaned_spectrum,
+        faults=faults,
+        split=split.kind,
+        split_note=split.note,
+        controls=control_confusions(task.epochs, split.train, split.test, eyes, channels),
     )
-    return Fold(recorded, store_steps([epoching, *fitted.steps]), train, test, quality)
+    stored = store_steps([epoching, *steps, *mending, reference, ica, z_score])
+    return Fold(recorded, stored, train, test, quality, removed)
 
 
-def _flat_in_training(train: Trials, scalp: list[str]) -> list[str]:
-    sd = usual_sd(train.X)[[train.channels.index(name) for name in scalp]]
-    typical = np.median(sd[sd > 0]) if sd.any() else np.inf
-    return [name for name, flat in zip(scalp, is_flat(sd, typical), strict=True) if flat]
+def _in_line(units: Units, trials: Trials, epochs: dict[str, Epoch]) -> Trials:
+    """Each recording's trials in the unit of training. Their epochs learn the factor, for what else they hold."""
+    parts = []
+    for rows in rows_by_recording(trials).values():
+        part = trials.select(rows)
+        with concerning(epochs[part.ids[0]].origin.label):
+            factor = units.factor(part)
+        for name in part.ids:
+            epochs[name].unit_factor = factor
+        parts.append(units.transform(part) if factor != 1 else part)
+    return concatenate(parts) if parts else trials
+
+
+def _copy_for_ica(train: Trials, epochs: dict[str, Epoch]) -> np.ndarray:
+    """(channels, samples): end to end, since recordings at different rates are thinned to different lengths.
+
+    That copy is not repaired. So trials with a fault stay out if enough remain, and wild ones are scaled down.
+    """
+    faults = dict(zip(train.ids, train.faults, strict=False))
+    sound = [name for name in train.ids if faults.get(name, {}).keys().isdisjoint(CHANNEL_FAULTS)]
+    chosen = sound if 3 * len(sound) >= len(train) else train.ids
+    copies = [epochs[name].for_ica * np.float32(epochs[name].unit_factor) for name in chosen]
+    if not copies[0].size:
+        return copies[0]
+    gains = np.sqrt(trial_weights(copies)).astype(np.float32)
+    return np.hstack([gain * copy for gain, copy in zip(gains, copies, strict=True)])
 
 
 def _fit_ica(
     task: TaskTrials,
-    split: Split,
+    samples: np.ndarray,
     recorded: list[str],
     reference: Reference,
     settings: PreprocessSettings,
     chosen: Sequence[int] | None,
     seed: int,
 ) -> Ica:
-    # End to end as one long trial, since recordings at different rates are thinned to different lengths.
-    samples = np.hstack([task.epochs[index].for_ica for index in split.train])
     broad = Trials(samples[None], task.trials.channels, task.trials.sfreq, task.trials.band)
     rows = dict(zip(broad.channels, samples, strict=True))
     # Taken before re-referencing, which spreads a blink over every channel.

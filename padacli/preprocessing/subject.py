@@ -14,6 +14,7 @@ from padacli.epoching.selection import Selection, select_channels
 from padacli.errors import PadaError, concerning, listing, unknown
 from padacli.preprocessing.duplicates import refuse_duplicates
 from padacli.preprocessing.folds import TaskTrials, make_fold
+from padacli.preprocessing.quick_controls import add_control_features
 from padacli.preprocessing.spectrum import spectrum
 from padacli.preprocessing.splitting import split_trials
 from padacli.recordings import physionet
@@ -113,7 +114,15 @@ class Subject:
         if blanked:
             notes.append(f"{listing(blanked)} mostly missing in {prefix}, and set to zero there")
             self.warnings.append(notes[-1])
-        filtering = Filtering(self.settings.band, self.settings.notch, self.settings.sfreq, self.settings.ica)
+        filtering = Filtering(
+            self.settings.band,
+            self.settings.notch,
+            self.settings.sfreq,
+            for_ica=self.settings.ica,
+            patch=self.settings.repair,
+            extrapolate=self.settings.extrapolate,
+            remove_mains=self.settings.remove_mains,
+        )
         cut_epochs(epochs, recording, names, signals, window, filtering)
         for name, own in found.items():
             if not own:
@@ -122,6 +131,7 @@ class Subject:
             if not np.allclose(task.window, window, rtol=0, atol=0.1 / self.settings.sfreq):
                 raise PadaError(f"its trials span {window[0]:g},{window[1]:g} s, unlike others; give a --window")
             kept = [epoch for epoch in own if not epoch.dropped]
+            add_control_features(kept, recording, signals)
             task.epochs += own
             task.raw_spectra += [spectrum(signals[:, slice(*epoch.span)], recording.sfreq) for epoch in kept]
             task.selections.append(selection)
@@ -162,6 +172,9 @@ class Subject:
             sfreq=self.settings.sfreq,
             window=list(task.window),
             drop_marked=list(self.settings.drop_marked),
+            patch=self.settings.repair,
+            extrapolate=self.settings.extrapolate,
+            remove_mains=self.settings.remove_mains,
         )
         return TaskTrials(
             trials, epochs, task.raw_spectra, epoching, shared.scalp, shared.eye, shared.reference, shared.left_out

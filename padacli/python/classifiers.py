@@ -1,5 +1,6 @@
 """scikit-learn classifiers over the steps and the training that the commands use."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,29 +13,35 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from padacli.cleaning.wording import fault_lines
 from padacli.decoder import Decoder
 from padacli.errors import PadaError
 from padacli.models.registry import find_handling, unused_by_model
+from padacli.preprocessing.screening import without_hopeless
 from padacli.settings import Settings
 from padacli.settings.resolving import resolve_values
 from padacli.signals.channels import channel_roles, standard_name
 from padacli.signals.mirror import find_mirror
-from padacli.signals.trials import Band, Trials, numbered_channels
-from padacli.steps.flat_channels import FlatChannels
+from padacli.signals.trials import HOPELESS, RESCALED, Band, Trials, numbered_channels
+from padacli.steps.mains import Mains
+from padacli.steps.repair import Repair
 from padacli.steps.step import fit_steps
+from padacli.steps.units import Units
 from padacli.steps.z_score import ZScore
 from padacli.training.devices import find_device
 from padacli.training.fitting import TrainingSet, fit
+
+logger = logging.getLogger(__name__)
 
 _CHECKS = {"allow_nd": True, "dtype": np.float32, "order": "C"}
 _NOMINAL_RATE = 250.0  # Hz; for a model to which only samples matter
 
 
 class _Classifier(ClassifierMixin, BaseEstimator):
-    """Takes band-passed trials in any one unit, as (trials, channels, samples) or as MNE's epochs, and z-scores them.
+    """Takes band-passed trials in any unit, as (trials, channels, samples) or MNE's epochs; repairs and z-scores them.
 
     sfreq, ch_names: of an array; the names let pada-plus mirror left and right. Epochs bring their
-        own. Only their scalp channels are used, and one that is marked bad counts as lost.
+        own. Only their scalp channels are used, and one that is marked bad is filled.
     band: Hz that the trials were filtered to; None to judge it from them.
     epochs: passes over the trials; None for the model's recipe.
     settings: as `pada train --set` takes them, such as {"learning_rate": 1e-3, "windows": 3}.
@@ -81,14 +88,18 @@ class _Classifier(ClassifierMixin, BaseEstimator):
             trials = Trials(samples, channels, rate, band, y=labels, classes=list(map(str, classes)))
             if settings.train.mirror == "always" and not find_mirror(trials.channels, trials.classes):
                 raise ValueError("mirror needs labels named left and right, and 10-05 ch_names on both sides")
-            steps = [FlatChannels(), ZScore()]
-            material = TrainingSet(fit_steps(steps, trials), self._seed())
+            # Without the rate, nothing says where mains would lie.
+            cleaning = [Mains(), Units(), Repair()] if sfreq else [Units(), Repair()]
+            trials = fit_steps(cleaning, replace(trials, ids=list(map(str, range(len(trials))))))
+            _warn_of_grave_faults(trials)
+            z_score = ZScore()
+            material = TrainingSet(fit_steps([z_score], without_hopeless(trials)[0]), self._seed())
             (fitted,) = fit([material], settings, find_device(self.device))
             if fitted.error:
                 raise fitted.error
         self.classes_ = classes
         self.ch_names_ = None if names is None else list(names)
-        self.decoder_ = Decoder([*steps, *fitted.decoder.steps])
+        self.decoder_ = Decoder([*cleaning, z_score, *fitted.decoder.steps])
         self.outline_ = Trials(np.empty((0, *samples.shape[1:]), np.float32), channels, rate, band)
         return self
 
@@ -99,7 +110,9 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         if samples.shape[1:] != self.outline_.X.shape[1:]:
             raise ValueError("X must be (trials, {}, {}), not {}".format(*self.outline_.X.shape[1:], samples.shape))
         with _as_value_errors():
-            return self.decoder_.probabilities(replace(self.outline_, X=samples))
+            trials = self.decoder_.preprocessing().transform(replace(self.outline_, X=samples))
+            _warn_of_grave_faults(trials)
+            return self.decoder_.from_dataset().probabilities(trials)
 
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest label of each trial."""
@@ -158,6 +171,12 @@ def _as_value_errors() -> Iterator[None]:
         yield
     except PadaError as error:
         raise ValueError(str(error)) from None
+
+
+def _warn_of_grave_faults(trials: Trials) -> None:
+    grave = [{fault: own[fault] for fault in (RESCALED, HOPELESS) if fault in own} for own in trials.faults]
+    for line in fault_lines(grave):
+        logger.warning(line)
 
 
 def _epochs(trials: Any) -> list[Any]:

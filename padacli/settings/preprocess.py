@@ -25,6 +25,19 @@ def _for_every_task(value: Any) -> Any:
     return value if value is None or isinstance(value, dict) else {"*": value}
 
 
+def _open_ends(value: Any) -> Any:
+    """MNE writes None for the trial's own start or end."""
+    ends = value.strip("() ").split(",") if isinstance(value, str) else value
+    if not isinstance(ends, list | tuple):
+        return ends
+    return [None if str(end).strip().lower() in ("", "none", "null") else end for end in ends]
+
+
+def _of_eeg(value: Any) -> Any:
+    """MNE writes {eeg: 150e-6}."""
+    return value["eeg"] if isinstance(value, dict) and list(value) == ["eeg"] else value
+
+
 class SubjectOverrides(Section):
     bad_channels: Names = setting((), "Channels dropped for this subject.")
     ica_remove: Annotated[dict[str, Annotated[tuple[Whole, ...], Commas]] | None, BeforeValidator(_for_every_task)] = (
@@ -39,7 +52,18 @@ class PreprocessSettings(ReadingSettings):
     central_channels: Count | None = setting(None, "Keep only this many channels, those nearest to C3 and C4.")
     eye_channels: Names = setting((), "Eye channels whose names do not say so.")
     reference: Names = setting((), "average, or channels such as M1,M2. Unset: as recorded.")
-    notch: Annotated[tuple[Positive, ...], Commas] = setting((), "Mains frequencies to remove, in Hz.")
+    notch: Annotated[tuple[Positive, ...], Commas] = setting((), "Frequencies that a notch filter removes, in Hz.")
+    remove_mains: bool = setting(True, "Find hum at 50 or 60 Hz and their harmonics in each trial, and subtract it.")
+    repair: bool = setting(
+        True, "Fill dead, noisy, popping, bridged and missing channels, and bring other units into line."
+    )
+    extrapolate: bool = setting(True, "Continue trials that come cut past their ends, so that they filter well.")
+    baseline: Annotated[tuple[float | None, float | None] | None, BeforeValidator(_open_ends)] = setting(
+        None, "Subtract each trial's mean over START,END, in seconds inside the window; None is its edge."
+    )
+    reject: Annotated[Positive | None, BeforeValidator(_of_eeg)] = setting(
+        None, "Drop training trials, and mark test trials, above this peak-to-peak amplitude: 150e-6 for 150 µV in V."
+    )
     band: Annotated[tuple[NotNegative, Positive], Commas, AfterValidator(rising)] = setting(
         (0.5, 45.0), "Pass band in Hz; a lower edge of 0 gives a low-pass."
     )
@@ -55,7 +79,8 @@ class PreprocessSettings(ReadingSettings):
     ica_most_removed: Count = setting(2, "Most components removed.")
     split: Annotated[Literal["random", "session", "run", "chronological", "kfold"] | None, AnyCase] = setting(
         None,
-        "random, session, run, chronological or kfold. Unset: random, unless test sessions or runs are named.",
+        "random, session, run, chronological or kfold. Unset: the test sessions or runs that are named; else "
+        "random, or whole runs or blocks where trials overlap or classes lie in blocks.",
     )
     test_share: Annotated[float, Field(gt=0, lt=1)] = setting(
         0.5, "Share of the trials held out by a random or chronological split."
@@ -65,6 +90,9 @@ class PreprocessSettings(ReadingSettings):
     folds: Annotated[int, Field(ge=2)] = setting(5, "Folds of a kfold split.")
     train_trials: Annotated[int, Field(ge=2)] | None = setting(
         None, "Train on this many trials, balanced over classes."
+    )
+    most_train_trials: Annotated[int, Field(ge=2)] | None = setting(
+        None, "For a learning curve: test only on what this many train_trials would leave."
     )
     shuffle_labels: bool = setting(False, "A control: give the trials each other's classes at random.")
     seed: Whole = setting(0, "Seed of the split and of ICA.")
@@ -86,6 +114,8 @@ class PreprocessSettings(ReadingSettings):
             unused["test_share"] = f"with split {self.split_kind}"
         elif self.train_trials:
             unused["test_share"] = "with train_trials, as all other trials are tested"
+        if not self.train_trials:
+            unused["most_train_trials"] = "without train_trials"
         if not self.ica:
             unused |= dict.fromkeys(("ica_components", "ica_threshold", "ica_most_removed"), "without ICA")
         return unused

@@ -10,7 +10,14 @@ import numpy as np
 
 Band = tuple[float, float]  # Hz
 
+Faults = dict[str, list[str]]  # what was found in one trial → the channels, frequencies or factor concerned
+
 NO_LABEL = -1
+CHANNEL_FAULTS = ("dead", "noisy", "pop", "bridged")
+MAINS = "mains"
+RESCALED = "rescaled"
+REJECTED = "rejected"
+HOPELESS = "hopeless"
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +36,7 @@ class Trials:
     mean: np.ndarray | None = None  # once z-scored, X × std + mean gives the recorded unit back
     std: np.ndarray | None = None
     dropped: dict[str, str] = field(default_factory=dict)  # cues that gave no trial: id → reason
+    faults: list[Faults] = field(default_factory=list)  # per trial, once a step has looked
 
     def __len__(self) -> int:
         return len(self.X)
@@ -49,6 +57,11 @@ class Trials:
         """The same trials and channels, holding `X`."""
         return replace(self, X=X)
 
+    def with_faults(self, found: Sequence[Faults]) -> Self:
+        """The same trials, with these findings, one per trial, beside those of earlier steps."""
+        earlier = self.faults or [{}] * len(self)
+        return replace(self, faults=[old | new for old, new in zip(earlier, found, strict=True)])
+
     def select(self, rows: slice | np.ndarray) -> Self:
         """Some of the trials, by a slice, indices or a mask."""
         return replace(
@@ -57,6 +70,7 @@ class Trials:
             y=self.y[rows] if len(self.y) else self.y,
             ids=np.array(self.ids, object)[rows].tolist() if self.ids else [],
             lost=None if self.lost is None else self.lost[rows],
+            faults=np.array(self.faults, object)[rows].tolist() if self.faults else [],
         )
 
     def pick(self, channels: Sequence[str]) -> Self:
@@ -89,6 +103,7 @@ def concatenate(parts: Sequence[Trials]) -> Trials:
         X=np.concatenate([part.X for part in parts]),
         y=np.concatenate([part.y for part in parts]),
         ids=[name for part in parts for name in part.ids],
+        faults=[own for part in parts for own in part.faults or [{}] * len(part)],
         lost=None if parts[0].lost is None else np.concatenate([np.asarray(part.lost) for part in parts]),
     )
 

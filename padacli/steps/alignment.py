@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from padacli.cleaning.robust import trial_weights
 from padacli.signals.trials import Trials
 from padacli.steps.flat_channels import is_flat
 from padacli.steps.step import Step, learnt
@@ -75,5 +76,5 @@ class EuclideanAlignment(Step):
 
 
 def mean_covariance(X: np.ndarray) -> np.ndarray:
-    """(trials, channels, samples) → (channels, channels)"""
-    return (X @ X.swapaxes(1, 2)).mean(0, dtype=np.float64) / X.shape[-1]
+    """(trials, channels, samples) → (channels, channels). A wild trial counts for less."""
+    return np.average(X @ X.swapaxes(1, 2), axis=0, weights=trial_weights(X)) / X.shape[-1]

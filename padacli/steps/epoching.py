@@ -19,6 +19,9 @@ class Epoching(Step):
     sfreq: float
     window: list[float]  # seconds from the cue
     drop_marked: list[str]
+    patch: bool = True  # a channel that is absent or drops out is given as zeros, for the repair to fill
+    extrapolate: bool = True  # see `Filtering`
+    remove_mains: bool = True
     cues: list[str] = field(default_factory=list)  # markers that start unlabelled trials
 
     def transform(self, data: Recording) -> Trials:
@@ -39,8 +42,16 @@ class Epoching(Step):
         epochs = find_epochs(data, {"": classes}, self.drop_marked)[""]
         if epochs:
             epoch_window(data, window, self.sfreq)
-            signals = load_by_name(data, self.channels, self.also_read)
-            cut_epochs(epochs, data, self.channels, signals, window, Filtering(band, tuple(self.notch), self.sfreq))
+            signals = load_by_name(data, self.channels, self.also_read, may_lack=self.patch)
+            filtering = Filtering(
+                band,
+                tuple(self.notch),
+                self.sfreq,
+                patch=self.patch,
+                extrapolate=self.extrapolate,
+                remove_mains=self.remove_mains,
+            )
+            cut_epochs(epochs, data, self.channels, signals, window, filtering)
 
         kept = [epoch for epoch in epochs if not epoch.dropped]
         X = np.empty((len(kept), len(self.channels), window_length(window, self.sfreq)), np.float32)

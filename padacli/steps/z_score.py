@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from padacli.cleaning.robust import trial_weights
 from padacli.signals.trials import Trials
 from padacli.steps.step import Step, learnt
 
@@ -15,13 +16,14 @@ class ZScore(Step):
     std: np.ndarray = learnt()
 
     def fit(self, data: Trials) -> Self:
-        """Learn each channel's mean and SD over all samples."""
+        """Learn each channel's mean and SD over all samples. A wild trial counts for less."""
+        weights = trial_weights(data.X)
         self.mean = np.empty(len(data.channels))
         self.std = np.empty(len(data.channels))
         for row in range(len(data.channels)):  # in float64, without such a copy of all trials
             samples = data.X[:, row].astype(np.float64)
-            self.mean[row] = samples.mean()
-            self.std[row] = samples.std()
+            self.mean[row] = np.average(samples.mean(axis=1), weights=weights)
+            self.std[row] = np.sqrt(np.average(np.square(samples - self.mean[row]).mean(axis=1), weights=weights))
         return self
 
     def transform(self, data: Trials) -> Trials:

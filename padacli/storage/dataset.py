@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -14,13 +14,19 @@ import numpy as np
 
 from padacli.errors import PadaError, first_line
 from padacli.names import natural_key
-from padacli.signals.trials import Band, Trials
+from padacli.signals.trials import Band, Faults, Trials
 from padacli.steps.step import PREPROCESSING, StoredSteps
+from padacli.steps.unmixing import Removed
 from padacli.storage import migrations
 from padacli.storage.files import appearing_whole, check_stamp, file_state, stamp
 
 # Settings that say which recordings are whose, not what is done to them.
 COHORT_SETTINGS = {"pattern", "manifest", "exclude", "overrides"}
+
+# The controls that `preprocess` runs on every fold.
+EYES = "eyes"
+BEFORE_CUE = "before-cue"
+TRIAL_ORDER = "trial-order"
 
 Side = Literal["train", "test"]
 
@@ -73,6 +79,11 @@ class Quality:
     ica_patterns: np.ndarray
     spectrum_before: np.ndarray  # power density of the training trials at 0, 1, 2, ... Hz
     spectrum_after: np.ndarray
+    # Format 1 has none of these.
+    faults: dict[str, Faults] = field(default_factory=dict)  # by trial id, of both sides
+    split: str = ""  # the kind that was made, which the trials decide if none was named
+    split_note: str = ""
+    controls: dict[str, list[list[int]]] = field(default_factory=dict)  # name → counts (true, predicted class)
 
 
 @dataclass(frozen=True)
@@ -82,6 +93,7 @@ class Fold:
     train: Trials
     test: Trials
     quality: Quality
+    removed: Removed  # from the test trials, by the reference and ICA
 
 
 @dataclass(frozen=True)
@@ -187,6 +199,8 @@ class Dataset:
                 raise PadaError(f"{self.path}: has no {side} trials; preprocess again")
             fold = group.parent
             task = fold.parent.attrs
+            ids = group["ids"].asstr()[()].tolist()
+            faults = json.loads(fold["quality"].attrs["record"]).get("faults")
             trials = Trials(
                 np.asarray(group["X"], np.float32),
                 list(fold.attrs["channels"]),
@@ -195,13 +209,20 @@ class Dataset:
                 tmin=float(task["window"][0]),
                 y=group["y"][()],
                 classes=list(task["classes"]),
-                ids=group["ids"].asstr()[()].tolist(),
+                ids=ids,
                 mean=fold["mean"][()],
                 std=fold["std"][()],
+                faults=[] if faults is None else [faults.get(name, {}) for name in ids],
             )
         if not np.isfinite(trials.X).all():
             raise PadaError(f"{self.path}: the {side} trials are not finite; preprocess again")
         return trials
+
+    def removed(self, key: FoldKey) -> Removed | None:
+        """What the reference and ICA took from the test trials; None if they took nothing, or in format 1."""
+        with self._open() as file:
+            group = file.get(f"{_address(key)}/test/removed")
+            return None if group is None else Removed(**_arrays_in(group))
 
     def training_outlines(self, keys: Iterable[FoldKey]) -> dict[FoldKey, tuple[tuple[int, int, int], np.ndarray]]:
         """The shape and the labels of each fold's training trials."""
@@ -300,6 +321,8 @@ def _write_fold(group: h5py.Group, fold: Fold) -> None:
     group.update(fold.steps.arrays[PREPROCESSING])
     for side, trials in (("train", fold.train), ("test", fold.test)):
         group.create_group(side).update(X=trials.X, y=trials.y, ids=np.array(trials.ids, h5py.string_dtype()))
+    if fold.removed.signals.size:
+        group.create_group("test/removed").update(fold.removed._asdict())
     record = asdict(fold.quality)
     quality = group.create_group("quality")
     quality.update({name: record.pop(name) for name in list(record) if isinstance(record[name], np.ndarray)})

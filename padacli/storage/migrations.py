@@ -11,7 +11,17 @@ import numpy as np
 from padacli.steps.step import PREPROCESSING, Arrays, StoredSteps
 
 # By section, the settings that have come since, each with the value that does what 0.1.0 did.
-_LATER_SETTINGS: dict[str, dict[str, Any]] = {"preprocess": {}, "train": {}}
+_LATER_SETTINGS: dict[str, dict[str, Any]] = {
+    "preprocess": {
+        "repair": False,
+        "remove_mains": False,
+        "extrapolate": False,
+        "baseline": None,
+        "reject": None,
+        "most_train_trials": None,
+    },
+    "train": {},
+}
 
 _NONE = np.empty(0)
 
@@ -68,6 +78,7 @@ def preprocessing_steps(fold: Mapping[str, Any], settings: Mapping[str, Any], ar
             "classes": fold["classes"],
             "window": list(fold["window"]),
             "cues": [],
+            **dict.fromkeys(("patch", "extrapolate", "remove_mains"), False),
             **{name: settings[name] for name in ("band", "notch", "sfreq", "drop_marked")},
         },
         {"step": "flat_channels"},

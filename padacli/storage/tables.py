@@ -58,8 +58,9 @@ def as_csv(columns: Sequence[str], rows: Iterable[Row]) -> str:
 
 
 def write_predictions(path: Path, rows: Sequence[Row], about: Mapping[str, Any]) -> None:
-    """With a column for every class of any row."""
-    write_table(path, list(dict.fromkeys(column for row in rows for column in row)), rows, about)
+    """With a column for every class of any row, and the faults last."""
+    columns = dict.fromkeys(column for row in rows for column in row)
+    write_table(path, sorted(columns, key=lambda column: column == "faults"), rows, about)
 
 
 def remove_table(path: Path) -> None:

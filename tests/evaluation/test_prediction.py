@@ -32,7 +32,9 @@ def test_an_unlabelled_recording_with_other_rate_and_channel_order(pada, trained
     assert {row["true"] for row in found} == {""}
     assert np.mean([row["predicted"] == name for row, (_, name) in zip(found, made.cues, strict=True)]) > 0.8
     write_edf(Path("new.edf"), signals[1:], NAMES[::-1][1:], 500, cues)
-    assert "needs Oz" in pada("predict", "run", "new.edf", "--subject", "1", "--cues", "go", status=1).err
+    assert "filled: Oz (20)" in pada("predict", "run", "new.edf", "--subject", "1", "--cues", "go", "--overwrite").err
+    write_edf(Path("new.edf"), signals[8:], NAMES[::-1][8:], 500, cues)
+    assert "needs C3, Cz" in pada("predict", "run", "new.edf", "--subject", "1", "--cues", "go", status=1).err
 
 
 def test_cut_trials_without_labels_and_in_another_unit(pada):
@@ -43,14 +45,16 @@ def test_cut_trials_without_labels_and_in_another_unit(pada):
     pada("predict", "runs/mdm", "new")
     assert len(rows("predictions.csv")) == 5
     write_npz("new/S1.npz", X=1e6 * np.load("S1.npz")["X"])
+    assert "12 trials rescaled" in pada("predict", "runs/mdm", "new", "--overwrite").err
+    write_npz("new/S1.npz", X=40 * np.load("S1.npz")["X"])
     assert "check its unit" in pada("predict", "runs/mdm", "new", status=1).err
 
 
-def test_a_dead_channel_is_named_and_counts_as_lost(pada, dataset, cohort):
+def test_a_dead_channel_is_named_and_filled(pada, dataset, cohort):
     pada("train", dataset, "--model", "pada-plus", "--subjects", "1", "--out", "run")
     made = simulate_run(9, 40, suppression=0.6)
     signals = made.brain + made.blinks
     signals[NAMES.index("C3")] = 12
     write_edf(Path("sub-01.edf"), signals, NAMES, made.sfreq, made.cues)
-    assert "taken as lost there: C3" in pada("predict", "run", "sub-01.edf").err
+    assert "dead or missing channels filled: C3 (40)" in pada("predict", "run", "sub-01.edf").err
     assert np.mean([row["predicted"] == row["true"] for row in rows("predictions.csv")]) > 0.8

@@ -75,7 +75,17 @@ def test_notch_and_references(pada):
     write_fif("a_raw.fif", made.brain + hum, [*NAMES[:-2], "M1", "M2"], 250, made.cues)
     found = {}
     for setting in ("notch=", "notch=50", "reference=average", "reference=m1,M2", "reference=Cz"):
-        pada("preprocess", "a_raw.fif", "out.h5", "--overwrite", *AS_RECORDED, "--set", setting)
+        pada(
+            "preprocess",
+            "a_raw.fif",
+            "out.h5",
+            "--overwrite",
+            *AS_RECORDED,
+            "--set",
+            setting,
+            "--set",
+            "remove_mains=no",
+        )
         found[setting] = fold("out.h5")
     plain = found["notch="].signals
     assert power_at(found["notch=50"].signals, 50) < 1e-3 * power_at(plain, 50)
@@ -88,7 +98,7 @@ def test_notch_and_references(pada):
 def test_gaps_cost_only_their_own_trials_and_every_drop_has_a_reason(pada):
     made = simulate_run(4, 12, 250)
     signals, cues = made.brain.copy(), made.cues
-    signals[3, 9 * 250] = np.nan  # in trial 2
+    signals[:, 9 * 250] = np.nan  # in trial 2
     signals[:, 19 * 250 : 19 * 250 + 100] = -1600  # at the rail, between trials 3 and 4
     signals[5], signals[6] = 7.0, np.nan
     other = {"left_hand": "right_hand", "right_hand": "left_hand"}
@@ -138,7 +148,7 @@ def test_channels_are_matched_by_name_and_only_scalp_ones_stay(pada):
 
 def test_cut_trials_are_filtered_each_alone_and_windowed_from_the_cue(pada):
     write_npz("a.npz", shape=(3, 750), sfreq=250, tmin=-1.0)
-    pada("preprocess", "a.npz", "out.h5", "--band", "6,29", "--window", "0.5,2")
+    pada("preprocess", "a.npz", "out.h5", "--band", "6,29", "--window", "0.5,2", "--set", "extrapolate=no")
     np.testing.assert_allclose(
         fold("out.h5").signals, butterworth(np.load("a.npz")["X"], (6, 29), 250)[..., 375:], atol=1e-5
     )
