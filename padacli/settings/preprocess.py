@@ -126,6 +126,8 @@ class PreprocessSettings(ReadingSettings):
             raise ValueError("band is in Hz: it must start at 0 or from 0.01, and end from 1")
         if self.band[1] >= self.sfreq / 2:
             raise ValueError(f"band must end below half of sfreq ({self.sfreq / 2:g} Hz), not at {self.band[1]:g}")
+        if self.trial_every and self.window and self.window[1] > self.trial_every:
+            raise ValueError("window must end within trial_every, or a label's last trial would run into the next")
         for kind, named in (("session", self.test_sessions), ("run", self.test_runs)):
             if named and self.split_kind != kind:
                 raise ValueError(f"test {kind}s go with split '{kind}', not '{self.split_kind}'")

@@ -103,7 +103,9 @@ class ReadingSettings(Section):
 
     @model_validator(mode="after")
     def _one_of_each_pair(self) -> Self:
-        for first, second in (("pattern", "manifest"), ("events", "tasks")):
+        for first, second in (("pattern", "manifest"), ("events", "tasks"), ("class_from", "label_variable")):
             if getattr(self, first) and getattr(self, second):
                 raise ValueError(f"give {first} or {second}, not both")
+        if self.onset_unit and not self.onset_variable:
+            raise ValueError("onset_unit goes with onset_variable")
         return self

@@ -13,6 +13,16 @@ from padacli.steps.step import PREPROCESSING, Arrays, StoredSteps
 # By section, the settings that have come since, each with the value that does what 0.1.0 did.
 _LATER_SETTINGS: dict[str, dict[str, Any]] = {
     "preprocess": {
+        "recorded_sfreq": None,
+        "recorded_tmin": None,
+        "channel_names": [],
+        "data_variable": None,
+        "label_variable": None,
+        "onset_variable": None,
+        "onset_unit": None,
+        "axes": [],
+        "class_from": None,
+        "trial_every": None,
         "repair": False,
         "remove_mains": False,
         "extrapolate": False,

@@ -93,6 +93,14 @@ def test_the_class_may_be_a_name(pada, path, setting, subject):
     assert len({entry["session"] for entry in entries}) == 1
 
 
+def test_trials_within_a_label_cannot_run_into_the_next(pada):
+    write_columns("a.csv", [*THREE, ("label", np.repeat(["left", "right"] * 3, 750))])
+    options = ["--set", "recorded_sfreq=250", "--set", "trial_every=1", "--no-ica"]
+    assert "within trial_every" in pada("preprocess", "a.csv", "a.h5", *options, "--window", "0,4", status=2).err
+    pada("preprocess", "a.csv", "a.h5", *options)
+    assert fold("a.h5").signals.shape[2] == 250
+
+
 def test_an_events_file_follows_the_tables_clock():
     times = np.arange(4500) / 250 + 30 * (np.arange(4500) >= 2000)
     write_columns("a.csv", [("time", 100 + times), *THREE])
@@ -120,7 +128,7 @@ def test_an_unread_format_says_how_to_export_it(pada):
 
 def test_real_files_named_after_their_class(pada, real):
     settings = ["--set", "recorded_sfreq=256", "--set", "class_from=file", "--set", "trial_every=2"]
-    pada("preprocess", real / "formats/text/class_in_name", "out.h5", *settings, "--no-ica")
+    pada("preprocess", real / "formats/text/class_in_name", "out.h5", *settings, "--split", "random")
     found = fold("out.h5")
     assert list(layout("out.h5")) == ["class_in_name"] and found.classes == ["Left", "Right"]
     assert found.channels == ["TP9", "AF7", "AF8", "TP10"] and np.bincount(found.labels).tolist() == [9, 9]
