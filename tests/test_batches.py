@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from padacli.errors import PadaError
-from padacli.jobs.batch import Batch
+from padacli.jobs.batch import Batch, limited_threads
 from padacli.recordings.simulate import write_cohort
 from tests.helpers import COMMAND, files_in, layout, rows
 
@@ -180,6 +180,16 @@ def test_jobs_times_threads_never_exceeds_the_granted_cores(monkeypatch):
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
     batch = Batch(jobs=8, threads=4)
     assert (batch.jobs, batch.threads, Batch().jobs) == (1, 1, 1)
+
+
+def test_a_limit_on_threads_ends_with_its_block(monkeypatch):
+    import torch
+
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    torch.set_num_threads(2)
+    with limited_threads(1):
+        assert (torch.get_num_threads(), os.environ["OMP_NUM_THREADS"]) == (1, "1")
+    assert torch.get_num_threads() == 2 and "OMP_NUM_THREADS" not in os.environ
 
 
 def test_a_lone_dask_worker_does_the_jobs_and_one_that_kills_it_is_an_error():

@@ -1,8 +1,11 @@
+import pickle
 from pathlib import Path
 
 import mne
 import numpy as np
 import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
 from sklearn.utils import check_array, estimator_checks
 
@@ -10,6 +13,7 @@ import padacli
 from padacli import MattClassifier, PadaClassifier, PadaPlusClassifier
 from padacli.sampling import derive_seed
 from tests.helpers import fold
+from tests.training.test_loop import planted
 
 CLASSIFIERS = [PadaClassifier, PadaPlusClassifier, MattClassifier]
 FLOAT32 = dict.fromkeys(
@@ -47,12 +51,31 @@ class PadaPlusOnTables(OnTables, PadaPlusClassifier): ...
 class MattOnTables(OnTables, MattClassifier): ...
 
 
-@pytest.mark.parametrize("kind", [*CLASSIFIERS, PadaOnTables, PadaPlusOnTables, MattOnTables])
+@pytest.mark.parametrize("kind", [PadaOnTables, PadaPlusOnTables, MattOnTables])
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_checks(kind):
     results = estimator_checks.check_estimator(kind(sfreq=100, epochs=2), expected_failed_checks=FLOAT32, on_fail=None)
-    assert len(results) > (40 if issubclass(kind, OnTables) else 0)
+    passed = {each["check_name"] for each in results if each["status"] == "passed"}
+    assert len(passed) > 35
+    assert passed >= {"check_classifiers_train", "check_estimators_pickle", "check_fit_idempotent"}
     assert {each["check_name"]: repr(each["exception"]) for each in results if each["status"] == "failed"} == {}
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+def test_on_trials_a_clone_learns_pickles_and_leaves_its_input_alone(kind):
+    trials, labels = planted(48, 4, 100, 2)
+    given = trials.copy()
+    classifier = clone(kind(sfreq=100, band=np.array([1, 45]), epochs=25, settings={"learning_rate": 5e-3}))
+    with pytest.raises(NotFittedError):
+        classifier.predict(trials)
+    classifier.fit(trials[:24], labels[:24])
+    assert classifier.score(trials[24:], labels[24:]) > 0.8
+    np.testing.assert_array_equal(
+        pickle.loads(pickle.dumps(classifier)).predict_proba(trials), classifier.predict_proba(trials)
+    )
+    np.testing.assert_array_equal(trials, given)
+    for unit in (1e-6, 1e3):
+        np.testing.assert_allclose(classifier.predict_proba(unit * trials), classifier.predict_proba(trials), atol=1e-3)
 
 
 @pytest.mark.parametrize(("kind", "model"), [*zip(CLASSIFIERS, ["pada", "pada-plus", "matt"], strict=True)])
@@ -76,6 +99,8 @@ def test_a_classifier_learns_what_the_command_does_in_any_unit(pada, dataset, ki
         ({"settings": {"protocol": "cohort"}}, "takes no protocol"),
         ({"ch_names": ["C3"]}, r"\(trials, 1, samples\)"),
         ({"sfreq": 0}, "sfreq"),
+        ({"band": (8, 30)}, "give the array's rate"),
+        ({"settings": {"matt.ridge": 1}}, "has no effect on pada"),
     ],
 )
 def test_wrong_parameters(options, message):
@@ -83,6 +108,12 @@ def test_wrong_parameters(options, message):
         PadaClassifier(**options).fit(np.ones((4, 2, 100)), [0, 1, 0, 1])
 
 
+def test_pada_plus_does_not_guess_the_rate_of_an_array():
+    with pytest.raises(ValueError, match="give the array's rate"):
+        PadaPlusClassifier().fit(*planted(4, 2, 100, 2))
+
+
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_inside_a_moabb_evaluation(real, monkeypatch):
     for name, value in (("MNE_DATA", "cache"), ("_MNE_FAKE_HOME_DIR", "."), ("MOABB_RESULTS", ".")):
@@ -117,5 +148,9 @@ def test_of_epochs_only_scalp_channels_count_and_by_name():
     fitted = PadaPlusClassifier(epochs=2).fit(epochs, labels)
     reordered = epochs.copy().reorder_channels(["C4", "Cz", "C3"])
     np.testing.assert_array_equal(fitted.predict_proba(reordered), fitted.predict_proba(signals[:, :3]))
+    reordered.info["bads"] = ["Cz"]
+    np.testing.assert_array_equal(
+        fitted.predict_proba(reordered), fitted.predict_proba(signals[:, :3] * [[1], [0], [1]])
+    )
     with pytest.raises(ValueError, match="by name"):
         fitted.predict(epochs.copy().drop_channels("Cz"))
