@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.special import bdtrc
+from scipy.special import bdtrc, xlogy
 
 
 def confusion_matrix(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
@@ -15,7 +15,9 @@ def confusion_matrix(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarra
 def score(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
     """NaN marks a score that these trials do not define."""
     confusion = confusion_matrix(labels, probabilities)
-    n_correct, n_test, per_class = int(confusion.trace()), len(labels), confusion.sum(1)
+    n_correct = int(confusion.trace())
+    n_test = len(labels)
+    per_class = confusion.sum(1)
     by_chance = int(per_class @ confusion.sum(0))
     present = per_class > 0
     return {
@@ -34,7 +36,7 @@ def precision_and_recall(confusion: np.ndarray) -> tuple[np.ndarray, np.ndarray]
         return confusion.diagonal() / confusion.sum(0), confusion.diagonal() / confusion.sum(1)
 
 
-def accuracy_to_beat_chance(per_class: np.ndarray) -> float:
+def chance_threshold(per_class: np.ndarray) -> float:
     """The lowest accuracy that guessing reaches in at most 5 % of attempts; NaN if even 100 % is too likely.
 
     Guessing is taken to succeed as often as the commonest class occurs.
@@ -44,7 +46,16 @@ def accuracy_to_beat_chance(per_class: np.ndarray) -> float:
     return (int(unlikely[0]) + 1) / n if len(unlikely) else math.nan
 
 
-def _auc(labels: np.ndarray, evidence: np.ndarray) -> float:
-    negatives, positives = np.sort(evidence[labels == 0]), evidence[labels == 1]
+def bits_per_trial(accuracy: float, n_classes: int) -> float:
+    """Wolpaw's information transfer, log₂ N + P log₂ P + (1 − P) log₂((1 − P)/(N − 1)); 0 up to chance."""
+    if accuracy <= 1 / n_classes:
+        return 0.0
+    nats = math.log(n_classes) + xlogy(accuracy, accuracy) + xlogy(1 - accuracy, (1 - accuracy) / (n_classes - 1))
+    return float(nats / math.log(2))
+
+
+def _auc(labels: np.ndarray, scores: np.ndarray) -> float:
+    negatives = np.sort(scores[labels == 0])
+    positives = scores[labels == 1]
     below = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
     return float(below.mean() / 2 / len(negatives))

@@ -1,66 +1,76 @@
-"""A methods paragraph, from the settings stored with the models."""
+"""A methods text, from the settings stored with the models. `[@key]` cites an entry of `sources.SOURCES`."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from padacli.errors import counted
 from padacli.report.results import Results
+from padacli.report.sources import model_citation
 from padacli.settings import Settings
 from padacli.storage import tables
 from padacli.storage.run import ModelRecord
 from padacli.training.protocols import protocol_kind
 
+_PADA = (
+    "PADA was implemented from the text of its paper, "
+    "'PADA: perturbation-aware differential Riemannian attention for robust motor imagery decoding'."
+)
+
 
 def methods(runs: Sequence[Results]) -> list[str]:
-    """Preprocessing as in the first run, then each run's training and whatever else sets it apart."""
-    everyone = [record for records in runs[0].records.values() for record in records]
-    base = everyone[0].settings["preprocess"]
-    paragraphs = [_preprocessing(base, everyone), " ".join(_training(each, base) for each in runs)]
-    filtered = any(own[0].settings["train"]["input_filter"] for each in runs for own in each.records.values())
-    closing = ["Each decoder's input was limited to the band that its training trials occupied."] * filtered
-    closing.append("Accuracy was averaged over folds and seeds within each subject.")
-    if (note := tables.read_note(runs[0].run.folder / tables.NOISE)) and runs[0].noise:
-        kinds = dict.fromkeys(kind for kind, _ in runs[0].noise)
-        repeats = _span([call["repeats"] for call in note["noise"].values()])
-        closing.append(
-            f"Test trials were degraded by {', '.join(kinds)} noise, "
-            f"{repeats} times per level and alike for every model."
-        )
-    if len(runs) > 1:
-        closing.append(
-            "Models were compared over subjects by two-sided Wilcoxon signed-rank tests with Holm's correction within "
-            "each task; differences are given with 95 % t intervals and rank-biserial correlations."
-        )
-    return [*paragraphs, " ".join(closing)]
+    """Paragraphs: preprocessing as in the first run; each run's training and what sets it apart; the evaluation."""
+    records = _records(runs[0])
+    common = records[0].settings["preprocess"]
+    training = [_training(each, common) for each in runs]
+    if any(_records(each)[0].model == "pada" for each in runs):
+        training.append(_PADA)
+    if any(_records(each)[0].settings["train"]["input_filter"] for each in runs):
+        training.append("Each decoder's input was limited to the band that its training trials occupied.")
+    return [_preprocessing(common, records), " ".join(training), _evaluation(runs)]
+
+
+def _records(results: Results) -> list[ModelRecord]:
+    return results.audit.current
 
 
 def _preprocessing(settings: dict[str, Any], records: Sequence[ModelRecord]) -> str:
-    (low, high), first = settings["band"], records[0]
-    passed = f"band-passed at {low:g}-{high:g} Hz" if low else f"low-passed at {high:g} Hz"
-    notch = f", notched at {' and '.join(f'{hz:g}' for hz in settings['notch'])} Hz" if settings["notch"] else ""
-    sentences = [
-        f"Recordings of {counted(len({record.subject for record in records}), 'subject')} were {passed} "
-        "with a fifth-order "
-        f"Butterworth filter run forward and backward{notch}, brought to {first.sfreq:g} Hz and cut from "
-        f"{first.window[0]:g} to {first.window[1]:g} s after the cue; "
-        f"{_span([len(r.channels) for r in records])} channels were kept.",
-        f"They were re-referenced to {', '.join(settings['reference'])}." if settings["reference"] else "",
-        "As a control, the labels were shuffled." if settings["shuffle_labels"] else "",
-        _split(settings),
-    ]
-    if cleaned := [record for record in records if record.ica_components]:
+    sentences = [_filtering(settings, records)]
+    if settings["reference"]:
+        sentences.append(f"They were re-referenced to {', '.join(settings['reference'])}.")
+    if settings["shuffle_labels"]:
+        sentences.append("As a control, the labels were shuffled.")
+    sentences.append(_split(settings))
+    cleaned = [record for record in records if record.ica_components]
+    if cleaned:
+        components = _span([record.ica_components for record in cleaned])
+        removed = _span([record.ica_removed for record in cleaned])
+        where = "" if len(cleaned) == len(records) else " where an eye signal was available"
         sentences.append(
-            f"ICA (Picard, {_span([record.ica_components for record in cleaned])} components) "
-            f"was fitted on the training trials"
-            f"{'' if len(cleaned) == len(records) else ' where an eye signal was available'}, and "
-            f"{_span([record.ica_removed for record in cleaned])} eye components were removed per subject."
+            f"ICA with {components} components was fitted by Picard [@ablin2018] on the training trials{where}, "
+            f"and {removed} eye components were removed per subject."
         )
-    sentences.append("Each channel was z-scored with the mean and deviation of the training trials.")
-    return " ".join(filter(None, sentences))
+    sentences.append("Each channel was z-scored with the mean and SD of the training trials.")
+    return " ".join(sentences)
+
+
+def _filtering(settings: dict[str, Any], records: Sequence[ModelRecord]) -> str:
+    low, high = settings["band"]
+    first = records[0]
+    subjects = counted(len({record.subject for record in records}), "subject")
+    passed = f"band-passed at {low:g}-{high:g} Hz" if low else f"low-passed at {high:g} Hz"
+    notches = " and ".join(f"{hz:g}" for hz in settings["notch"])
+    notched = f", notched at {notches} Hz" if notches else ""
+    channels = _span([len(record.channels) for record in records])
+    return (
+        f"Recordings of {subjects} were {passed} with a fifth-order Butterworth filter run forward and backward"
+        f"{notched}, resampled to {first.sfreq:g} Hz and epoched from {first.window[0]:g} to {first.window[1]:g} s "
+        f"after the cue; {channels} channels were kept."
+    )
 
 
 def _split(settings: dict[str, Any]) -> str:
-    kind, count = Settings(preprocess=settings).preprocess.split_kind, settings["train_trials"]
+    kind = Settings(preprocess=settings).preprocess.split_kind
+    count = settings["train_trials"]
     held_out = "the remaining trials" if count else f"{100 * settings['test_share']:g} % of the trials"
     text = {
         "random": f"Trials were split at random within each class (seed {settings['seed']}), and {held_out} tested.",
@@ -72,49 +82,101 @@ def _split(settings: dict[str, Any]) -> str:
     return text + (f" Each subject gave {count} training trials." if count else "")
 
 
-def _training(results: Results, base: dict[str, Any]) -> str:
-    records = [record for each in results.records.values() for record in each]
-    settings, seeds = records[0].settings, len({record.seed for record in records})
-    train, model = settings["train"], records[0].model
+def _training(results: Results, common: dict[str, Any]) -> str:
+    records = _records(results)
+    settings = records[0].settings
+    train = settings["train"]
+    model = records[0].model
+    name = results.name if results.name == model else f"{results.name}, a run of {model}"
+    subject = name + model_citation(model) + ("" if results.name == model else ",")
     whose, afterwards = protocol_kind(train).describe(train)
-    text = f"{results.name}{'' if results.name == model else f' ({model})'} was fitted to {whose}"
+    text = f"{subject} was fitted to {whose}"
     if "epochs" in train:
-        extras = {
-            f"weight decay {train['weight_decay']:g}": train["weight_decay"],
-            f"label smoothing {train['label_smoothing']:g}": train["label_smoothing"],
-            "cosine annealing"
-            + (f" restarted every {train['restart_period']} epochs" if train["restart_period"] else ""): train[
-                "anneal"
-            ],
-            f"recombination of {train['recombine']} segments": train["recombine"],
-            f"the epoch chosen on {100 * train['validation_share']:g} % of the training trials": train[
-                "validation_share"
-            ],
-            f"in-band noise up to level {train['training_noise']:g}": train["training_noise"],
-            f"{seeds} seeds": seeds > 1,
-        }
-        details = [
-            f"learning rate {train['learning_rate']:g}",
-            f"batches of up to {train['batch_size']}",
-            *(k for k in extras if extras[k]),
-        ]
-        length = counted(train["epochs"], "epoch")
-        text += f" by AdamW for {'up to ' if train['patience'] else ''}{length} ({', '.join(details)})"
-    usual = Settings().model_dump(mode="json") | {"preprocess": base}
-    changes = [
-        f"{name} = {value}"
-        for section in settings.keys() - {"train"}
-        for name, value in settings[section].items()
-        if value != usual[section][name]
+        text += f" {_recipe(train, len({record.seed for record in records}))}"
+    clauses = [text.rstrip(",")]
+    changes = _handling(train, records) + _changed_settings(settings, common)
+    if changes:
+        clauses.append(f"with {', '.join(changes)}")
+    if afterwards:
+        clauses.append(afterwards)
+    return ", ".join(clauses) + "."
+
+
+def _recipe(train: dict[str, Any], seeds: int) -> str:
+    details = [f"learning rate {train['learning_rate']:g}", f"batches of up to {train['batch_size']}"]
+    if train["weight_decay"]:
+        details.append(f"weight decay {train['weight_decay']:g}")
+    if train["label_smoothing"]:
+        details.append(f"label smoothing {train['label_smoothing']:g}")
+    if train["anneal"]:
+        restarts = f" restarted every {train['restart_period']} epochs" if train["restart_period"] else ""
+        details.append(f"cosine annealing{restarts}")
+    if train["recombine"]:
+        details.append(f"segmentation and reconstruction from {train['recombine']} segments")
+    if train["validation_share"]:
+        details.append(f"the epoch chosen on {100 * train['validation_share']:g} % of the training trials")
+    if train["training_noise"]:
+        details.append(f"in-band noise up to level {train['training_noise']:g}")
+    if seeds > 1:
+        details.append(f"{seeds} seeds")
+    at_most = "up to " if train["patience"] else ""
+    return f"by AdamW for {at_most}{counted(train['epochs'], 'epoch')} ({', '.join(details)})"
+
+
+def _handling(train: dict[str, Any], records: Sequence[ModelRecord]) -> list[str]:
+    phrases = []
+    if not train["input_filter"]:
+        phrases.append("no input filter")
+    elif train["decimate"]:
+        phrases.append("a decimated input")
+    if train["whiten"]:
+        phrases.append("Euclidean alignment [@he2020] by each subject's training trials")
+    if any(record.mirrored for record in records):
+        phrases.append("trials mirrored left to right")
+    return phrases
+
+
+def _changed_settings(settings: dict[str, Any], common: dict[str, Any]) -> list[str]:
+    """Those outside `train` that differ from the first run's preprocessing, or from the defaults."""
+    usual = Settings().model_dump(mode="json") | {"preprocess": common}
+    changes = []
+    for section in settings.keys() - {"train"}:
+        for name, value in settings[section].items():
+            if value != usual.get(section, {}).get(name):
+                changes.append(f"{name} = {value}")
+    return sorted(changes)
+
+
+def _evaluation(runs: Sequence[Results]) -> str:
+    sentences = [
+        "Scores were averaged over folds and seeds within each subject.",
+        "A subject was counted as above chance where guessing reaches their accuracy in at most 5 % of attempts "
+        "(binomial test against the share of the commonest class).",
+        "The information transfer rate [@wolpaw2002] was computed from balanced accuracy and the time from the cue "
+        "to the end of the window, without pauses between trials.",
     ]
-    handling = {
-        "no input filter": not train["input_filter"],
-        "a decimated input": train["input_filter"] and train["decimate"],
-        "whitening by each subject's mean training covariance": train["whiten"],
-        "trials mirrored left to right": any(record.mirrored for record in records),
-    }
-    changes = [name for name in handling if handling[name]] + sorted(changes)
-    return ", ".join(filter(None, [text.rstrip(","), f"with {', '.join(changes)}" * bool(changes), afterwards])) + "."
+    notes = [tables.read_note(each.run.folder / tables.SCORES) or {} for each in runs]
+    permutations = [note["permutations"] for note in notes if note.get("permutations")]
+    if permutations:
+        sentences.append(
+            f"Each subject's balanced accuracy was tested by {_span(permutations)} permutations of the test trials' "
+            "labels within session and fold, against fixed predictions."
+        )
+    noisy = next((each for each in runs if each.noise), None)
+    if noisy:
+        note = tables.read_note(noisy.run.folder / tables.NOISE) or {}
+        kinds = ", ".join(dict.fromkeys(kind for kind, _ in noisy.noise))
+        repeats = _span([call["repeats"] for call in note["noise"].values()])
+        sentences.append(
+            f"Test trials were degraded by {kinds} noise (draws per level: {repeats}), alike for all runs."
+        )
+    if len(runs) > 1:
+        sentences.append(
+            "Runs were compared over subjects by two-sided Wilcoxon signed-rank tests [@wilcoxon1945], with Holm's "
+            "correction [@holm1979] within each task and experiment; differences are given with 95 % t intervals and "
+            "rank-biserial correlations."
+        )
+    return " ".join(sentences)
 
 
 def _span(values: Sequence[int]) -> str:

@@ -22,6 +22,7 @@ from padacli.report.page import check_replaceable, write_page
 from padacli.report.plain_tables import Table, percent
 from padacli.report.results import Results
 from padacli.report.score_figures import score_figures
+from padacli.report.sources import with_authors
 from padacli.statistics.compared_runs import Question, read_compared
 from padacli.statistics.comparison import cautions, compare, find_reference
 from padacli.storage import tables
@@ -87,7 +88,7 @@ def write_report(runs: Sequence[Run], out: Path, reference: str | None, overwrit
         folder=folder.name,
         refusal=refusal,
         missing={each.name: each.note["missing"] for each in entrants if each.note["missing"]},
-        methods=methods(results),
+        methods=map(with_authors, methods(results)),
     )
     return failures
 

@@ -16,7 +16,12 @@ PREDICTIONS = "predictions.csv"
 CONFUSION = "confusion.csv"
 NOISE = "noise.csv"
 CONTROLS = "controls.csv"
-RUN_TABLES = (SCORES, PREDICTIONS, CONFUSION, NOISE, CONTROLS)
+SUBJECTS = "subjects.csv"
+SESSIONS = "sessions.csv"
+IMPORTANCE = "importance.csv"
+TIME_COURSE = "time_course.csv"
+COST = "cost.csv"
+RUN_TABLES = (SCORES, PREDICTIONS, CONFUSION, NOISE, SUBJECTS, SESSIONS, IMPORTANCE, TIME_COURSE, COST, CONTROLS)
 
 MODEL_COLUMNS = ("model", "subject", "task", "fold", "seed")
 METRICS = ("accuracy", "balanced_accuracy", "kappa", "auc")
@@ -24,6 +29,14 @@ SCORE_COLUMNS = (*MODEL_COLUMNS, "n_correct", "n_test", *METRICS)
 NOISE_COLUMNS = (*SCORE_COLUMNS, "kind", "level", "repeat")
 CONFUSION_COLUMNS = (*MODEL_COLUMNS, "true", "predicted", "count")
 CONTROL_COLUMNS = ("task", "control", "n", "chance", "control_score", "study_score", "p", "verdict", "finding")
+SUBJECT_COLUMNS = (
+    *("model", "subject", "task", "n_test", *METRICS),
+    *("chance_threshold", "bits_per_trial", "bits_per_minute"),
+)
+SESSION_COLUMNS = ("model", "subject", "task", "session", "n_test", *METRICS)
+IMPORTANCE_COLUMNS = ("model", "subject", "task", "kind", "name", "drop")
+TIME_COURSE_COLUMNS = ("model", "subject", "task", "time", "balanced_accuracy")
+COST_COLUMNS = ("model", "task", "parameters", "macs", "seconds", "predicting_bytes", "training_bytes")
 STATS_COLUMNS = (
     *("task", "reference", "model", "n", "mean_diff", "ci_low", "ci_high"),
     *("p", "p_holm", "rank_biserial", "wins", "ties", "losses"),
@@ -32,7 +45,9 @@ STATS_COLUMNS = (
 Row = dict[str, Any]
 
 _INTEGERS = {"fold", "seed", "n_correct", "n_test", "repeat", "count"}
-_REALS = {*METRICS, "level"}
+_INTEGERS |= {"parameters", "predicting_bytes", "training_bytes"}
+_REALS = {*METRICS, "level", "chance_threshold", "bits_per_trial", "bits_per_minute", "p_permutation"}
+_REALS |= {"drop", "time", "macs", "seconds"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")  # the quote too, so that the guard can be undone
 
 

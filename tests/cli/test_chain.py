@@ -56,7 +56,7 @@ def test_tables_agree_with_each_other(pada, runs):
     pada("stats")
     scores, predictions, noise = (rows(f"runs/pada/{name}.csv") for name in ("scores", "predictions", "noise"))
     assert list(scores[0]) == SCORE_COLUMNS and list(noise[0]) == [*SCORE_COLUMNS, "kind", "level", "repeat"]
-    assert len(scores) == 6 and len(noise) == 6 * 3 * 5 and "beats chance" in shown and "true \\ predicted" in shown
+    assert len(scores) == 6 and len(noise) == 6 * 3 * 5 and "chance threshold" in shown and "true \\ predicted" in shown
     for score in scores:
 
         def own(table, score=score):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from padacli.evaluation.metrics import accuracy_to_beat_chance, confusion_matrix, score
+from padacli.evaluation.metrics import chance_threshold, confusion_matrix, score
 
 
 @given(st.integers(2, 4), st.integers(0, 40), st.integers(0, 1000))
@@ -28,4 +28,4 @@ def test_scores_equal_scikit_learn(n_classes, extra, seed):
     [((10, 10), 15 / 20), ((50, 50), 59 / 100), ((10,) * 4, 16 / 40), ((90, 10), 0.96), ((2, 2), math.nan)],
 )
 def test_accuracy_needed_to_beat_chance(per_class, needed):
-    assert accuracy_to_beat_chance(np.array(per_class)) == pytest.approx(needed, nan_ok=True)
+    assert chance_threshold(np.array(per_class)) == pytest.approx(needed, nan_ok=True)
