@@ -3,48 +3,54 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from padacli.cli.options import Assignments, Jobs, Pipeline, Raw, Subjects, parse_names, study_files
+from padacli.cli.options import Assignments, Jobs, Pipeline, Raw, Subjects, flag, parse_names, study_files
 from padacli.cli.output import exit_on_failures, print_table
-from padacli.errors import PadaError
 
 if TYPE_CHECKING:
+    from padacli.epoching.account import Account
+    from padacli.preprocessing.preview import Preview
     from padacli.recordings.survey import Header, Unreadable
-    from padacli.settings.preprocess import PreprocessSettings
 
 
 def inspect(
     raw: Raw,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list instead of a table.")] = False,
+    events: Annotated[str | None, flag("preprocess.events", "NAME=MARKER,...")] = None,
+    window: Annotated[str | None, flag("preprocess.window", "START,END")] = None,
     pipeline: Pipeline = None,
     assignments: Assignments = None,
     subjects: Subjects = "",
     jobs: Jobs = None,
 ) -> None:
-    """List recordings from their headers and events, and flag those that differ from the rest.
+    """List recordings and say what preprocess will make of their markers.
 
     \b
     pada inspect raw/
-    pada inspect raw/ --json
+    pada inspect raw/ --events left=1,right=2 --json
     """
     from padacli.jobs.batch import Batch, Failure
     from padacli.names import select_subjects
+    from padacli.preprocessing.preview import preview
     from padacli.recordings.cohort import find_cohort
     from padacli.recordings.survey import Header, differences, survey
     from padacli.settings.resolving import resolve_settings
 
-    settings = resolve_settings(study_files(pipeline, raw), assignments or (), "preprocess").preprocess
+    flags = {"events": events, "window": window}
+    settings = resolve_settings(study_files(pipeline, raw), assignments or (), "preprocess", flags).preprocess
     cohort = find_cohort(raw, settings)
     chosen = {name: cohort[name] for name in select_subjects(cohort, parse_names(subjects))}
     found = survey(chosen, settings, Batch(jobs))
     headers = [each for each in found if isinstance(each, Header)]
     odd = differences(headers)
+    foreseen = preview(raw, headers, settings)
     if as_json:
-        print(json.dumps([_entry(each, odd[each.origin]) for each in found], indent=1))
+        entries = [_entry(each, odd[each.origin], foreseen.accounts.get(each.origin, {})) for each in found]
+        print(json.dumps(entries, indent=1))
     else:
         columns = ("recording", "subject", "session", "run", "channels", "Hz", "seconds", "events", "differs")
         print_table(columns, [_row(raw, each, odd[each.origin]) for each in found], (0, 1, 7, 8))
         print()
-        _print_classes(raw, headers, settings)
+        _print_preview(foreseen)
     exit_on_failures([Failure(each.origin.subject, each.error) for each in found if not isinstance(each, Header)])
 
 
@@ -62,7 +68,7 @@ def _row(raw: str, found: "Header | Unreadable", differs: list[str]) -> tuple[ob
     return (*whose, *sizes, describe_counts(found.markers, most=8), "; ".join(differs))
 
 
-def _entry(found: "Header | Unreadable", differs: list[str]) -> dict[str, Any]:
+def _entry(found: "Header | Unreadable", differs: list[str], accounts: "dict[str, Account]") -> dict[str, Any]:
     from padacli.recordings.survey import Header
 
     origin = found.origin
@@ -82,20 +88,14 @@ def _entry(found: "Header | Unreadable", differs: list[str]) -> dict[str, Any]:
         "events": dict(found.markers),
         "channels": found.channels,
         "differs": differs,
+        "accounts": {task: vars(account) for task, account in accounts.items()},
     }
 
 
-def _print_classes(raw: str, headers: "list[Header]", settings: "PreprocessSettings") -> None:
-    from padacli.recordings.markers import Tasks, events_option
-    from padacli.recordings.survey import recognise_labelling
-
-    try:
-        labelling = recognise_labelling(raw, headers, settings)
-    except PadaError as ambiguous:
-        print(ambiguous)
-        return
-    tasks: Tasks = {}
-    for header in headers:
-        tasks |= labelling.tasks(header.origin, header.classes)
-    for name, classes in tasks.items():
-        print(f"preprocess will take task {name} as: {events_option(classes)}")
+def _print_preview(foreseen: "Preview") -> None:
+    for remark in foreseen.remarks:
+        print(remark)
+    for task, account in foreseen.totals().items():
+        print(f"Task {task}: {account}")
+    for line in foreseen.conclusion:
+        print(line)

@@ -1,4 +1,4 @@
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Annotated
 
@@ -82,22 +82,28 @@ def preprocess(
         Batch(jobs, threads, scheduler),
     )
     if outcome.written:
-        _print_dataset(out, settings.split_kind)
+        _print_dataset(out, settings.split_kind, outcome.non_cues)
     elif not outcome.failures:
         print(f"{out} exists and is up to date; --overwrite makes it again.")
     exit_on_failures(outcome.failures)
 
 
-def _print_dataset(path: Path, split: str) -> None:
+def _print_dataset(path: Path, split: str, non_cues: dict[tuple[str, str], Counter[str]]) -> None:
+    from padacli.epoching.account import Account, account_of_fold
     from padacli.storage.dataset import Dataset, by_reason
 
     dataset = Dataset(path)
     keys = dataset.fold_keys()
-    rows, remarks = [], defaultdict(list)
+    rows = []
+    remarks = defaultdict(list)
+    accounts: dict[str, Account] = defaultdict(Account)
     tasks: dict[str, None] = {}
     for key in (key for key in keys if key.fold == 0):
         fold = dataset.summary(key)
-        task, quality = fold.task, fold.quality
+        task = fold.task
+        quality = fold.quality
+        account = account_of_fold(task.n_markers, task.n_non_cues, non_cues.get(key[:2]), quality.dropped.values())
+        accounts[key.task].add(account)
         classes = ", ".join(f"{name} = {'+'.join(markers)}" for name, markers in task.classes.items())
         tasks[f"Task {key.task}: {classes}; {task.window[0]:g} to {task.window[1]:g} s"] = None
         runs = {trial.rpartition("/")[0] for trial in fold.trial_ids}
@@ -108,9 +114,12 @@ def _print_dataset(path: Path, split: str) -> None:
                 len(sessions),
                 len(runs),
                 len(fold.channels),
+                account.markers,
                 fold.n_train,
                 fold.n_test,
+                account.trials - fold.n_train - fold.n_test,
                 len(quality.dropped),
+                task.n_non_cues,
                 len(quality.ica_removed),
             )
         )
@@ -125,12 +134,16 @@ def _print_dataset(path: Path, split: str) -> None:
 
     everyone = {key.subject for key in keys}
     print(*tasks, sep="\n", end="\n\n")
-    header = ("subject", "task", "sessions", "runs", "channels", "train", "test", "dropped", "ICA removed")
+    counts = ("markers", "train", "test", "unused", "dropped", "non-cues")
+    header = ("subject", "task", "sessions", "runs", "channels", *counts, "ICA removed")
     print_table(header, rows, text_columns=(0, 1))
     print()
+    for name, account in accounts.items():
+        print(f"Task {name}: {account}")
     for remark, names in remarks.items():
         print(f"{'All subjects' if set(names) == everyone else listing(dict.fromkeys(names), most=6)}: {remark}")
-    folds = f", first of {n_folds} folds shown" if (n_folds := max(key.fold for key in keys) + 1) > 1 else ""
+    n_folds = max(key.fold for key in keys) + 1
+    folds = f", first of {n_folds} folds shown" if n_folds > 1 else ""
     print(
         f"Wrote {path}: {counted(len(everyone), 'subject')}, {task.band[0]:g}-{task.band[1]:g} Hz "
         f"at {task.sfreq:g} Hz, {split} split{folds}."

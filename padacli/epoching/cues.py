@@ -1,6 +1,6 @@
 """The epochs that a recording's markers call for, found without reading a sample."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,10 +9,18 @@ import numpy as np
 
 from padacli import limits
 from padacli.errors import PadaError
-from padacli.recordings.markers import Tasks, labels_by_marker, marker_key
+from padacli.recordings.markers import Tasks, keyed_markers, labels_by_marker, marker_key
 from padacli.signals.recording import Origin, Recording
 
 Window = tuple[float, float]  # seconds from the cue, half-open
+Segment = tuple[int, int]  # samples, half-open
+
+# Reasons for dropping a cue.
+OUTSIDE = "outside the recording"
+GAP = "has a gap or missing values"
+TWO_CLASSES = "cues of two classes at once"
+BAD_SPAN = "annotated as bad"
+MARKED = "marked "  # and the marker
 
 _USUAL_SECONDS = 4.0
 
@@ -46,19 +54,18 @@ def run_prefix(origin: Origin, seen: Counter[tuple[str, str]]) -> str:
 
 def find_epochs(recording: Recording, tasks: Tasks, drop_marked: Sequence[str]) -> dict[str, list[Epoch]]:
     """An epoch per cue, by task. Ids count the cues from 1 before any is dropped, so they are stable."""
-    markers = sorted({(marker.sample, marker_key(marker.name)) for marker in recording.markers})
-    found = {task: _epochs_of(markers, labels_by_marker(classes)) for task, classes in tasks.items()}
+    found = {task: _epochs_of(recording, labels_by_marker(classes)) for task, classes in tasks.items()}
     epochs = [epoch for own in found.values() for epoch in own]
     cues = sorted({epoch.cue for epoch in epochs})
     disqualifying = set(map(marker_key, drop_marked))
     marked = {}
-    for sample, key in markers:
+    for (sample, _), key in sorted(keyed_markers(recording, disqualifying).items()):
         following = bisect_left(cues, sample)
         if key in disqualifying and following < len(cues):
             marked[cues[following]] = key
     for epoch in epochs:
         if epoch.cue in marked:
-            epoch.dropped = f"marked {marked[epoch.cue]}"
+            epoch.dropped = MARKED + marked[epoch.cue]
     return found
 
 
@@ -80,14 +87,40 @@ def window_length(window: Window, sfreq: float) -> int:
     return round((window[1] - window[0]) * sfreq)
 
 
-def _epochs_of(markers: list[tuple[int, str]], labels: dict[str, int]) -> list[Epoch]:
+def drop_unusable(epochs: list[Epoch], recording: Recording, window: Window, segments: list[Segment]) -> None:
+    """Give each epoch its span, and a reason if that does not lie whole within one of the segments."""
+    for epoch in epochs:
+        epoch.span = (epoch.cue + round(window[0] * recording.sfreq), epoch.cue + round(window[1] * recording.sfreq))
+        epoch.dropped = epoch.dropped or _why_unusable(epoch, recording, segments)
+
+
+def segment_at(sample: int, segments: list[Segment]) -> Segment:
+    """The last segment to start at or before this sample."""
+    index = bisect_right(segments, sample, key=lambda segment: segment[0])
+    return segments[index - 1] if index else (0, 0)
+
+
+def _why_unusable(epoch: Epoch, recording: Recording, segments: list[Segment]) -> str | None:
+    start, stop = epoch.span
+    if start < 0 or stop > recording.n_samples:
+        if not 0 <= epoch.cue < recording.n_samples:
+            return OUTSIDE
+        return "starts before the recording" if start < 0 else "ends after the recording"
+    if any(bad_start < stop and start < bad_stop for bad_start, bad_stop in recording.bad_spans):
+        return BAD_SPAN
+    if stop > segment_at(start, segments)[1]:
+        return GAP
+    return None
+
+
+def _epochs_of(recording: Recording, labels: dict[str, int]) -> list[Epoch]:
     labels_at: dict[int, set[int]] = defaultdict(set)
-    for sample, key in markers:
+    for (sample, _), key in sorted(keyed_markers(recording, labels).items()):
         if key in labels:
             labels_at[sample].add(labels[key])
     limits.check_limit("its cues", len(labels_at), limits.TRIALS, "trials")
     epochs = []
     for number, (cue, own) in enumerate(labels_at.items(), 1):
-        dropped = "cues of two classes at once" if len(own) > 1 else None
+        dropped = TWO_CLASSES if len(own) > 1 else None
         epochs.append(Epoch(str(number), min(own), cue, dropped))
     return epochs

@@ -1,6 +1,5 @@
 """Filtering a recording segment by segment, and cutting its epochs."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
@@ -10,15 +9,13 @@ import numpy as np
 
 from padacli.cleaning.dropouts import patch_dropouts
 from padacli.cleaning.mains import remove_mains
-from padacli.epoching.cues import Epoch, Window, window_length
+from padacli.epoching.cues import Epoch, Segment, Window, drop_unusable, segment_at, window_length
 from padacli.epoching.segments import find_segments
 from padacli.errors import PadaError
 from padacli.signals.extrapolation import extrapolate
 from padacli.signals.filtering import design_filter, rate_ratio, resample, zero_phase
 from padacli.signals.recording import Recording
 from padacli.signals.trials import Band
-
-Segment = tuple[int, int]  # samples, half-open
 
 _MOST_PATCHED = 0.1  # of a channel's samples in a trial; with more, the whole is left to the repair
 _PADDED_CYCLES = 2.0  # of the band's lower edge, by when the filter has settled
@@ -59,14 +56,13 @@ def cut_epochs(
     if recording.trial_span is None:
         filtering = filtering._replace(extrapolate=False)
     segments = find_segments(signals, recording.breaks, native)
+    drop_unusable(epochs, recording, window, segments)
     placed: dict[Segment, list[tuple[Epoch, int]]] = defaultdict(list)
     for epoch in epochs:
         epoch.channels = channels
-        epoch.span = (epoch.cue + round(window[0] * native), epoch.cue + round(window[1] * native))
-        epoch.dropped = epoch.dropped or _why_unusable(epoch.span, recording, segments)
         if epoch.dropped:
             continue
-        start, stop = _segment_at(epoch.span[0], segments)
+        start, stop = segment_at(epoch.span[0], segments)
         onset = int((epoch.cue - start) * ratio + Fraction(window[0] * filtering.sfreq) + Fraction(1, 2))
         # Rounding can put an epoch that just fits one sample outside its segment.
         latest = -(-(stop - start) * ratio.numerator // ratio.denominator) - length
@@ -80,23 +76,6 @@ def cut_epochs(
             for row, is_out in dropouts.items():
                 if is_out[slice(*epoch.span)].mean() > _MOST_PATCHED:
                     epoch.data[row] = 0
-
-
-def _segment_at(sample: int, segments: list[Segment]) -> Segment:
-    index = bisect_right(segments, sample, key=lambda segment: segment[0])
-    return segments[index - 1] if index else (0, 0)
-
-
-def _why_unusable(span: tuple[int, int], recording: Recording, segments: list[Segment]) -> str | None:
-    if span[0] < 0:
-        return "starts before the recording"
-    if span[1] > recording.n_samples:
-        return "ends after the recording"
-    if span[1] > _segment_at(span[0], segments)[1]:
-        return "has a gap or missing values"
-    if any(start < span[1] and span[0] < stop for start, stop in recording.bad_spans):
-        return "annotated as bad"
-    return None
 
 
 def _padding(band: Band, sfreq: float, n_samples: int) -> int:

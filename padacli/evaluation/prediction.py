@@ -11,9 +11,9 @@ from padacli.epoching.cues import run_prefix
 from padacli.errors import PadaError, UsageError, concerning, listing, unknown
 from padacli.evaluation.trained import TrainedModel
 from padacli.names import matching
-from padacli.recordings import physionet
 from padacli.recordings.cohort import find_cohort
 from padacli.recordings.markers import count_markers, describe_counts
+from padacli.recordings.public_sets import classes_of_task
 from padacli.settings.preprocess import PreprocessSettings
 from padacli.signals.channels import channel_key
 from padacli.signals.recording import Origin, Recording, Source
@@ -82,6 +82,8 @@ def predict(
         cohort = {name: cohort[name] for name in matching(subject, cohort)}
         if not cohort:
             raise UsageError(f"{raw} holds several subjects and none is {subject}; point at that subject's files alone")
+    if layout.trigger_mask is None:  # or the same line could give other cues than in training
+        layout = layout.model_copy(update={"trigger_mask": records[0].settings["preprocess"].get("trigger_mask")})
     predicted = Predicted(settings=records[0].settings)
     for name, sources in cohort.items():
         own = _records_of(run, records, subject or name)
@@ -147,4 +149,4 @@ def _mark_bad(recording: Recording, bad_channels: list[str]) -> None:
 def _suited(origin: Origin, models: list[TrainedModel]) -> list[TrainedModel]:
     """The models of the task that the recording's path names; where it names none that the run has, all."""
     named = [model for model in models if f"{model.record.task}-".startswith(f"{origin.task}-")]
-    return named if named or origin.task in physionet.TASKS else models
+    return named if named or classes_of_task(origin.task) else models

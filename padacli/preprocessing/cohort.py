@@ -2,12 +2,14 @@
 
 import logging
 import shutil
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from padacli.epoching.account import Account
 from padacli.errors import PadaError, UsageError, listing
 from padacli.jobs.batch import Batch, Failure
 from padacli.names import matching, natural_key, select_subjects
@@ -31,6 +33,7 @@ class Outcome:
     failures: list[Failure]
     written: bool
     subjects: list[str]  # of this call that the file now holds, whether written now or before
+    non_cues: dict[tuple[str, str], Counter[str]]  # by subject and task, of the subjects that were read now
 
 
 @dataclass(frozen=True)
@@ -156,12 +159,15 @@ def _write(
     folder = out.with_name(f".{out.name}.parts")
     parts = {name: folder / f"{jobs[name].key}.h5" for name in work.make}
     pending = [jobs[name] for name in parts if not parts[name].exists()]
+    non_cues = {}
     for job, result in batch.map(partial(_write_part, labelling, folder), pending, "preprocess", _subject_of):
         if isinstance(result, Failure):
             failures.append(result)
             del parts[job.subject]
         else:
-            for warning in result:
+            warnings, accounts = result
+            non_cues |= {(job.subject, task): account.non_cues for task, account in accounts.items()}
+            for warning in warnings:
                 logger.warning(f"{job.subject}: {warning}")
 
     held = [name for name in jobs if name in parts or name in work.keep]
@@ -176,7 +182,7 @@ def _write(
     if written:
         join_parts(out, folder, {name: sources[name] for name in sorted(sources, key=natural_key)}, about)
     shutil.rmtree(folder, ignore_errors=True)
-    return Outcome(failures, written, held)
+    return Outcome(failures, written, held, non_cues)
 
 
 def _plan(
@@ -245,11 +251,11 @@ def _warn_of_shared_files(jobs: list[_Job]) -> None:
         logger.warning(f"the same recording is filed under different subjects: {listing(shared, most=3)}")
 
 
-def _write_part(labelling: Labelling, folder: Path, job: _Job) -> list[str]:
+def _write_part(labelling: Labelling, folder: Path, job: _Job) -> tuple[list[str], dict[str, Account]]:
     subject = Subject(job.subject, labelling, job.overrides)
     subject.read(job.sources)
     write_part(folder / f"{job.key}.h5", job.subject, job.key, job.inputs, subject.folds())
-    return subject.warnings
+    return subject.warnings, subject.accounts
 
 
 def _owner_of(sources: list[Source]) -> str:

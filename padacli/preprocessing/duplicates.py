@@ -24,10 +24,20 @@ def refuse_duplicates(trials: Sequence[Epoch], data: np.ndarray, already_cut: bo
     # The nearest neighbour of each trial is itself.
     distances, nearest = KDTree(sketches).query(sketches, k=4, distance_upper_bound=10 * _SAME)
     for pair in np.sort(nearest[distances[:, 1] < np.minimum(_SAME, distances[:, 3] / 10), :2], axis=1):
-        first, second = (trials[index] for index in pair)
+        if not _agree_throughout(*data[pair]):
+            continue
+        first = trials[pair[0]]
+        second = trials[pair[1]]
         if first.recording != second.recording:
             raise PadaError(
                 f"{first.origin.label} and {second.origin.label} hold the same trials; remove or exclude one"
             )
         if already_cut:
             raise PadaError(f"{first.origin.label}: trials {first.id} and {second.id} are the same; remove the copies")
+
+
+def _agree_throughout(first: np.ndarray, second: np.ndarray) -> bool:
+    """Two trials with the same large pop have nearly the same sketch. Only copies bend alike everywhere."""
+    # Second differences leave next to nothing of a pop's slow tail.
+    directions = np.sign(np.diff(first, 2)) * np.sign(np.diff(second, 2))
+    return bool(directions.sum() > 0.7 * np.count_nonzero(directions))

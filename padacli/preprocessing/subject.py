@@ -1,12 +1,13 @@
 """One subject, from recordings to folds."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from padacli import limits
+from padacli.epoching.account import Account, account_for, likely_slips, too_many_lost
 from padacli.epoching.cues import Epoch, Window, epoch_window, find_epochs, run_prefix, window_length
 from padacli.epoching.cutting import Filtering, cut_epochs
 from padacli.epoching.segments import blank_unusable_channels, load_signals
@@ -17,10 +18,9 @@ from padacli.preprocessing.folds import TaskTrials, make_fold
 from padacli.preprocessing.quick_controls import add_control_features
 from padacli.preprocessing.spectrum import spectrum
 from padacli.preprocessing.splitting import split_trials
-from padacli.recordings import physionet
-from padacli.recordings.competition import UNKNOWN_CUE
 from padacli.recordings.formats import reading
 from padacli.recordings.markers import Labelling, count_markers, describe_counts, stated_classes
+from padacli.recordings.public_sets import has_no_trials, why_unlabelled
 from padacli.sampling import derive_seed
 from padacli.settings.preprocess import PreprocessSettings, SubjectOverrides
 from padacli.signals.recording import Classes, Origin, Recording, Source
@@ -47,6 +47,7 @@ class Subject:
         self.overrides = overrides
         self.settings: PreprocessSettings = labelling.settings
         self.warnings: list[str] = []  # may name files, so they are shown and not stored
+        self.accounts: dict[str, Account] = defaultdict(Account)  # by task; before the split
         self._tasks: dict[str, _Task] = {}
         self._markers: Counter[str] = Counter()
         self._runs: Counter[tuple[str, str]] = Counter()
@@ -74,25 +75,38 @@ class Subject:
         for name in list(self._tasks):
             task = self._tasks.pop(name)
             notes = list(dict.fromkeys(task.notes))
-            info = TaskInfo(task.classes, self.settings.sfreq, self.settings.band, task.window, notes)
+            account = self.accounts[name]
+            self.warnings += likely_slips(account.non_cues, task.classes)
+            counts = (account.markers, account.non_cues.total())
+            info = TaskInfo(task.classes, self.settings.sfreq, self.settings.band, task.window, notes, *counts)
             seed = derive_seed(self.name, name, self.settings.seed)
             chosen = ica_remove.get(name, ica_remove.get("*"))
             with concerning(f"task {name}"):
+                self._check_losses(task, account.dropped.elements())
                 joined = self._join(task, seed)
                 for index, split in enumerate(split_trials(joined.epochs, list(task.classes), self.settings, seed)):
-                    yield name, info, index, make_fold(joined, split, self.settings, chosen, seed + index)
+                    fold = make_fold(joined, split, self.settings, chosen, seed + index)
+                    self._check_losses(task, fold.quality.dropped.values())
+                    yield name, info, index, fold
+
+    def _check_losses(self, task: _Task, reasons: Iterable[str]) -> None:
+        loss = too_many_lost(reasons, len(task.epochs), self.settings.most_lost)
+        if loss:
+            raise PadaError(loss)
 
     def _add(self, origin: Origin, recording: Recording) -> None:
-        markers = count_markers(recording)
-        self._markers += markers
+        self._markers += count_markers(recording)
         prefix = run_prefix(origin, self._runs)
         tasks = self.labelling.tasks(origin, stated_classes(origin, recording))
         found = find_epochs(recording, tasks, self.settings.drop_marked)
         epochs = [epoch for own in found.values() for epoch in own]
         if not epochs:
-            if UNKNOWN_CUE in markers and origin.label.lower().endswith(".gdf"):
-                raise PadaError("its labels are in a separate .mat file of the same name; put that beside it")
-            if origin.task != physionet.BASELINE:
+            cause = why_unlabelled(origin, recording)
+            if cause:
+                raise PadaError(cause)
+            for name, classes in tasks.items():
+                self.accounts[name].add(account_for(recording, classes, []))
+            if not has_no_trials(origin.task):
                 self.warnings.append(f"{origin.label} has no marker of any class and is left out")
             return
         for epoch in epochs:
@@ -125,6 +139,7 @@ class Subject:
         )
         cut_epochs(epochs, recording, names, signals, window, filtering)
         for name, own in found.items():
+            self.accounts[name].add(account_for(recording, tasks[name], own))
             if not own:
                 continue
             task = self._tasks.setdefault(name, _Task(tasks[name], window, recording.trial_span is not None))

@@ -16,9 +16,11 @@ from padacli.recordings.file_sets import files_of, recordings_among
 from padacli.recordings.formats import read_recording
 from padacli.recordings.identity import CLASS, FIELDS, Parts, compile_pattern, recognise
 from padacli.recordings.manifest import read_manifest
+from padacli.recordings.moabb_sources import moabb_sources
 from padacli.recordings.named_classes import give_class, split_class
-from padacli.recordings.public_sets import PREFIX, public_sources
+from padacli.recordings.public_sets import PREFIX
 from padacli.recordings.readers import known_suffixes
+from padacli.recordings.skipped_files import describe_files, warn_of_skipped
 from padacli.settings.preprocess import PreprocessSettings
 from padacli.signals.recording import Origin, Recording, Source
 
@@ -55,7 +57,7 @@ class FileSource:
 
 def find_cohort(raw: str, settings: PreprocessSettings) -> Cohort:
     """`raw` is a file, a folder, a BIDS root or 'moabb:NAME'. Subjects and their sources come in natural order."""
-    sources = public_sources(raw) if raw.lower().startswith(PREFIX) else _file_sources(Path(raw), settings)
+    sources = moabb_sources(raw) if raw.lower().startswith(PREFIX) else _file_sources(Path(raw), settings)
     excluded = set()
     for entry in settings.exclude:
         origins = _matched_by(entry, [source.origin for source in sources])
@@ -114,17 +116,27 @@ def _file_sources(raw: Path, settings: PreprocessSettings) -> list[Source]:
 
 def _found(raw: Path, root: Path, settings: PreprocessSettings) -> dict[Path, Parts]:
     """The recordings at or below `raw`, with what their paths say."""
-    folders = list(_walk(raw)) if raw.is_dir() else []
-    paths = [path for files in folders for path in recordings_among(files)] if raw.is_dir() else [raw]
-    paths.sort(key=lambda path: natural_key(path.as_posix()))
-    if not paths:
-        raise PadaError(f"{raw}: no recordings here; looked in all subfolders for {', '.join(known_suffixes())}")
+    paths = _recordings_below(raw, settings) if raw.is_dir() else [raw]
     if settings.pattern:
         return _by_pattern(paths, settings.pattern)
     relative = [PurePosixPath(path.relative_to(root).as_posix()) for path in paths]
     if settings.class_from:  # or each class would pass for a subject
         relative = [_split_class(path, root, settings.class_from)[1] for path in paths]
     return dict(zip(paths, recognise(relative, root.resolve()), strict=True))
+
+
+def _recordings_below(root: Path, settings: PreprocessSettings) -> list[Path]:
+    paths = []
+    files = []
+    for own in _walk(root):
+        paths += recordings_among(own)
+        files += own
+    if not paths:
+        looked_for = f"looked in all subfolders for {', '.join(known_suffixes())}"
+        skipped = f"\nIt holds {describe_files(files, root)}" if files else ""
+        raise PadaError(f"{root}: no recordings here; {looked_for}{skipped}")
+    warn_of_skipped(root, paths, files, settings)
+    return sorted(paths, key=lambda path: natural_key(path.as_posix()))
 
 
 def _split_class(path: Path, root: Path, source: str) -> tuple[str, PurePosixPath]:
@@ -161,7 +173,7 @@ def _walk(root: Path) -> Iterator[list[Path]]:
         here = Path(folder)
         seen.add(here.resolve())
         skipped = ("__MACOSX", *(_BIDS_SIDE_FOLDERS if "dataset_description.json" in files else ()))
-        folders[:] = [
-            name for name in folders if name[0] != "." and name not in skipped and (here / name).resolve() not in seen
-        ]
+        kept = [name for name in folders if name[0] != "." and name not in skipped]
+        files += [name for name in kept if name.lower().endswith(".mff")]  # EGI saves a recording as a folder
+        folders[:] = [name for name in kept if name not in files and (here / name).resolve() not in seen]
         yield [here / name for name in files if name[0] not in ".~"]

@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from padacli.recordings.bids import sidecar
+from padacli.recordings.public_sets import all_sets
 from padacli.recordings.reader import suffix_of
 from padacli.recordings.readers import all_readers, is_recording, reader_for, readers_by_suffix
 from padacli.recordings.side_events import find_events_file
@@ -47,6 +48,8 @@ def files_of(path: Path) -> list[Path]:
     """Every file whose content reaches the recording, beginning with its own."""
     reader = reader_for(path)
     others = reader.companions(path) if reader else []
+    for public_set in all_sets():
+        others += public_set.companions(path)
     others.append(sidecar(path, "channels") or path.with_name(path.stem.removesuffix("_eeg") + "_channels.tsv"))
     found = [path, *map(_in_either_case, others)]
     events_file = find_events_file(path) or sidecar(path, "events")

@@ -14,6 +14,7 @@ from padacli.errors import PadaError, first_line
 from padacli.recordings.bids import describe_channels, sidecar
 from padacli.recordings.file_sets import files_of, with_lower_case_suffixes
 from padacli.recordings.marker_channels import mark_chosen_channels, take_marker_channels
+from padacli.recordings.public_sets import all_sets
 from padacli.recordings.reader import Reader
 from padacli.recordings.readers import all_readers, known_suffixes, reader_for, readers_by_suffix
 from padacli.recordings.side_events import find_events_file, take_events_file
@@ -77,5 +78,6 @@ def _read(reader: Reader, path: Path, settings: ReadingSettings) -> Recording:
         take_events_file(events_file, recording)
     elif not reader.finds_markers:
         take_marker_channels(path, recording, settings)
-    reader.finish(recording, path)
+    for public_set in all_sets():
+        public_set.finish(recording, path)
     return recording

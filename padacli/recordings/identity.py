@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import PurePath, PurePosixPath
 
 from padacli.errors import UsageError, unknown
-from padacli.recordings.physionet import task_of_run
+from padacli.recordings.public_sets import parts_of_file
 
 Parts = dict[str, str]
 FIELDS = ("subject", "session", "run", "task")
@@ -25,7 +25,7 @@ _GENERIC_FOLDER = re.compile(r"(raw|eeg|data|recordings?|files|edf|cnt|[-_ ])+",
 
 def recognise(paths: Sequence[PurePosixPath], root: PurePath) -> list[Parts]:
     """Parts for paths relative to the folder `root`. Runs that they do not number are absent."""
-    parts = [_known_layout(path.name) or _tokens(path) for path in paths]
+    parts = [parts_of_file(path.name) or _tokens(path) for path in paths]
     trails = [_trail(path) for path in paths]
     unnamed = [index for index, each in enumerate(parts) if "subject" not in each]
     # A folder that holds everyone, and still has folders inside, is not a subject.
@@ -65,21 +65,6 @@ def _named_above(root: PurePath) -> Parts:
             parts.setdefault("session", session[session.lastindex or 0])
         elif _without_tokens(name) and not _GENERIC_FOLDER.fullmatch(name) and not _DATE.fullmatch(name):
             break
-    return {}
-
-
-def _known_layout(name: str) -> Parts:
-    if found := re.fullmatch(r"(S[0-9]{3})R(0[1-9]|1[0-4])\.edf", name, re.I):
-        return {
-            "subject": found[1].upper(),
-            "session": "1",
-            "run": found[2],
-            "task": task_of_run(int(found[2])),
-        }
-    if found := re.fullmatch(r"([AB]0[1-9])([TE])\.(gdf|mat)", name, re.I):
-        return {"subject": found[1].upper(), "session": "1" if found[2].upper() == "T" else "2"}
-    if found := re.fullmatch(r"(B0[1-9])(0[1-5])[TE]\.gdf", name, re.I):
-        return {"subject": found[1].upper(), "session": found[2]}
     return {}
 
 

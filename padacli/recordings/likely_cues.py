@@ -14,34 +14,61 @@ import numpy as np
 from padacli.errors import PadaError
 from padacli.names import natural_key
 from padacli.recordings.gdf_codes import PROTOCOL
-from padacli.recordings.markers import count_markers, describe_counts, events_option, marker_key, one_name_per_key
-from padacli.signals.recording import Recording
+from padacli.recordings.markers import (
+    count_markers,
+    describe_counts,
+    events_option,
+    labels_by_marker,
+    marker_key,
+    one_name_per_key,
+)
+from padacli.signals.recording import Classes, Recording
 
 _PROTOCOL_WORDS = re.compile(r"start|begin|\bend|stop|cross|\bfix|beep|feedback|\bresp|\brt\b|pause|break")
+_EVOKED_SECONDS = 0.8
 _MOST_MARKERS = 50
 _MOST_RECORDINGS = 8
 
 Onsets = dict[str, np.ndarray]  # marker key → seconds
 
 
-def ambiguous_markers(where: str, recordings: Sequence[Recording]) -> PadaError:
-    """The error for markers that do not show the classes, with an --events line to start from."""
+class AmbiguousMarkersError(PadaError):
+    """The markers do not show the classes."""
+
+    guess: Classes | None = None
+
+
+def ambiguous_markers(where: str, recordings: Sequence[Recording], has_window: bool) -> AmbiguousMarkersError:
+    """The error, with the options to start from."""
     counts: Counter[str] = Counter()
     for recording in recordings:
         counts += count_markers(recording)
     if not counts:
-        return PadaError(
-            f"{where}: no markers in the annotations, a trigger channel or an events file\n"
-            "If each recording is of one class, add --set class_from=file (or folder), "
-            "and --set trial_every=4 to make a trial of every 4 s."
-        )
+        return AmbiguousMarkersError(f"{where}: no markers in the annotations, a trigger channel or an events file")
     names = one_name_per_key(counts)
-    cues = likely_cues(recordings)
+    guess: Classes = {f"class{number}": (names[key],) for number, key in enumerate(likely_cues(recordings), 1)}
     way_out = "Decoding needs markers for at least two classes."
-    if cues:
-        line = events_option({f"class{number}": (names[key],) for number, key in enumerate(cues, 1)})
-        way_out = f"Name them, with left and right where those apply, as in: {line}"
-    return PadaError(f"{where}: cannot tell which markers are the classes: {describe_counts(counts)}\n{way_out}")
+    if guess:
+        way_out = f"Name them, with left and right where those apply, as in: {events_option(guess)}"
+        window = None if has_window else shorter_window(recordings, guess)
+        way_out += f" --window 0,{window:g}" if window else ""
+    error = AmbiguousMarkersError(
+        f"{where}: cannot tell which markers are the classes: {describe_counts(counts)}\n{way_out}"
+    )
+    error.guess = guess or None
+    return error
+
+
+def shorter_window(recordings: Sequence[Recording], classes: Classes) -> float | None:
+    """Seconds that suit a trial, where the cues follow each other well within the usual window."""
+    continuous = [each for each in recordings if each.trial_span is None and each.task_seconds is None]
+    gaps = _gaps(list(labels_by_marker(classes)), [_onsets(each) for each in continuous[:_MOST_RECORDINGS]])
+    if not gaps or np.median(gaps) > 3.9:
+        return None
+    # At such a pace the cues are stimuli, and their evoked responses overlap however short the window.
+    if np.median(gaps) < 1.5:
+        return _EVOKED_SECONDS
+    return max(1.0, np.floor(2 * np.quantile(gaps, 0.05) + 0.05) / 2)
 
 
 def likely_cues(recordings: Sequence[Recording]) -> list[str]:

@@ -1,5 +1,6 @@
 """A table that says whose each recording is."""
 
+import re
 from difflib import SequenceMatcher
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from padacli.recordings.identity import FIELDS, Parts
 from padacli.text_tables import read_table
 
 _PATH_COLUMNS = ("path", "file", "filename", "file_name")
+_UNDECODED = re.compile(r"\\x[89a-f][0-9a-f]")  # how a table shows a byte that is not UTF-8
 
 
 def read_manifest(manifest: Path, root: Path) -> dict[Path, Parts]:
@@ -29,6 +31,9 @@ def read_manifest(manifest: Path, root: Path) -> dict[Path, Parts]:
         if empty:
             raise PadaError(f"{row.where}: the {empty[0]} is empty; fill it in on every row")
         path = root / row.cells[path_column].replace("\\", "/").replace("\0", "")
+        names = [row.cells[field] for field in in_use] + ([] if path.exists() else [row.cells[path_column]])
+        if any(_UNDECODED.search(name) for name in names):
+            raise PadaError(f"{row.where}: a path or name is not UTF-8 text; save the manifest as 'CSV UTF-8'")
         if path in listed:
             raise PadaError(f"{row.where}: {row.cells[path_column]} is listed twice; keep one row")
         listed[path] = {field: row.cells[field] for field in in_use}

@@ -3,16 +3,16 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
 from padacli.errors import UsageError, listing
 from padacli.names import natural_key
-from padacli.recordings import physionet
 from padacli.recordings.gdf_codes import CUES, OPENVIBE, UNKNOWN_CUE
+from padacli.recordings.public_sets import classes_of_task
 from padacli.settings.preprocess import PreprocessSettings
-from padacli.signals.recording import Classes, Origin, Recording
+from padacli.signals.recording import Classes, Marker, Origin, Recording
 
 Tasks = dict[str, Classes]
 
@@ -45,10 +45,19 @@ def names_a_movement(name: str) -> bool:
 
 def count_markers(recording: Recording) -> Counter[str]:
     """By name. A marker that stands both in the annotations and in a trigger channel counts once."""
-    distinct: dict[tuple[int, str], str] = {}
-    for sample, name in recording.markers:
-        distinct.setdefault((sample, marker_key(name)), name)
-    return Counter(distinct.values())
+    return Counter(marker.name for marker in keyed_markers(recording))
+
+
+def keyed_markers(recording: Recording, wanted: Container[str] = ()) -> dict[Marker, str]:
+    """Each distinct marker with its key: that of its name or, if only one of its aliases is `wanted`, of that."""
+    distinct: dict[tuple[int, str], Marker] = {}
+    for marker in recording.markers:
+        distinct.setdefault((marker.sample, marker_key(marker.name)), marker)
+    keyed = {}
+    for (_, own), marker in distinct.items():
+        keys = [own, *map(marker_key, recording.aliases.get(marker, ()))]
+        keyed[marker] = next((key for key in keys if key in wanted), own)
+    return keyed
 
 
 def labels_by_marker(classes: Classes) -> dict[str, int]:
@@ -85,8 +94,10 @@ class Labelling:
 
 def stated_classes(origin: Origin, recording: Recording) -> Classes | None:
     """The classes that the format or a public set gives this recording."""
-    if origin.task in physionet.TASKS and any(marker.name in ("T1", "T2") for marker in recording.markers):
-        return physionet.TASKS[origin.task]
+    declared = classes_of_task(origin.task) or {}
+    cues = {marker for markers in declared.values() for marker in markers}
+    if any(marker.name in cues for marker in recording.markers):  # or another study has named a task alike
+        return declared
     return recording.classes
 
 

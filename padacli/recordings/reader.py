@@ -23,8 +23,6 @@ class Reader:
     companions: Callable[[Path], list[Path]] = lambda path: []
     # A companion's suffix → the main file's. Found alone, such a companion shows that the main file is missing.
     main_suffix: Mapping[str, str] = field(default_factory=dict)
-    # Runs last, once an events file has had its say.
-    finish: Callable[[Recording, Path], None] = lambda recording, path: None
     finds_markers: bool = False  # it follows marker_channel itself, and leaves no trigger channel to decode
     needs_lower_case: bool = False  # the library that reads it knows lower-case suffixes only
     optional_package: str | None = None  # what to install, if pada does not bring it along

@@ -10,10 +10,10 @@ import numpy as np
 
 from padacli.errors import listing
 from padacli.jobs.batch import Batch, Failure
-from padacli.recordings import physionet
 from padacli.recordings.cohort import Cohort
 from padacli.recordings.likely_cues import ambiguous_markers
 from padacli.recordings.markers import Labelling, count_markers, marker_key, recognise_classes, stated_classes
+from padacli.recordings.public_sets import has_no_trials
 from padacli.settings.preprocess import PreprocessSettings
 from padacli.signals.channels import standard_name
 from padacli.signals.recording import Classes, Origin, Recording, Source
@@ -89,12 +89,12 @@ def recognise_labelling(raw: str, headers: Sequence[Header], settings: Preproces
         classes = recognise_classes(counts, already_cut)
         if classes:
             recognised[task] = classes
-        elif task != physionet.BASELINE:
+        elif not has_no_trials(task):
             doubtful += [header.recording for header in group]
     named = settings.events or settings.tasks
     stated = any(header.classes for header in headers)
     if headers and not (named or recognised or stated):
-        raise ambiguous_markers(raw, doubtful)
+        raise ambiguous_markers(raw, doubtful, has_window=bool(settings.window))
     return Labelling(settings, recognised)
 
 

@@ -100,6 +100,10 @@ class ReadingSettings(Section):
         None, "Instead of events, several tasks, as {hands: {left: 1, right: 2}, feet: {left: 3, right: 4}}."
     )
     drop_marked: Names = setting((), "Markers that disqualify the next trial, such as 1023.")
+    most_lost: Annotated[float, Field(ge=0, le=1)] = setting(
+        0.2, "Share of a subject's cues that may be lost, to gaps for instance, before the subject fails."
+    )
+    accept_terms: bool = setting(False, "Accept the licence of a public set that asks for this before a download.")
 
     @model_validator(mode="after")
     def _one_of_each_pair(self) -> Self:

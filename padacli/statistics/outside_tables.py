@@ -83,7 +83,7 @@ def read_outside_table(path: Path, metric: str, kind: str, level: float | None) 
         raise PadaError(f"{path}: has a header but no scores")
     groups = _by_model_and_task(cells)
     values = {key: _as_fractions(group, metric) for key, group in groups.items()}
-    of_task = defaultdict(list)
+    of_task: dict[str, list[Decimal]] = defaultdict(list)
     for (_, task), own in values.items():
         of_task[task] += own
     exact = {task: _unrounded(own) for task, own in of_task.items()}

@@ -6,15 +6,16 @@ what values cannot: a subject may tie with the maximum, and a paper's average ma
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from decimal import Decimal
 from itertools import permutations
+from typing import Any
 
 import numpy as np
 
 Line = dict[Hashable, Decimal]  # the numbers in one row or column, by where they stand in it
 
-_STATISTICS = {
+_STATISTICS: dict[str, Callable[[list[float]], Any]] = {
     "mean": np.mean,
     "SD": lambda values: np.std(values, ddof=1),
     "population SD": np.std,
@@ -102,12 +103,16 @@ def _far_below(places: list[tuple[float, list[float], float]]) -> bool:
 
 
 def _comparable(line: Line, others: list[Line]) -> Iterator[tuple[float, list[float], float]]:
-    """Each value with the others' in the same place, and how far rounding can have moved it."""
-    for place, value in line.items():
-        values = [other[place] for other in others if place in other]
-        if len(values) >= 2:
-            rounding = _half_unit([value]) + min(_half_unit(values), _half_unit([value]))
-            yield float(value), [float(each) for each in values], rounding
+    """Each value with the others' in the same place, and how far rounding can have moved it.
+
+    Places where a score is missing are left out, since the summary may still include it.
+    """
+    beside = {place: [other[place] for other in others if place in other] for place in line}
+    complete = max([2, *map(len, beside.values())])
+    for place, values in beside.items():
+        if len(values) == complete:
+            rounding = _half_unit([line[place]]) + min(_half_unit(values), _half_unit([line[place]]))
+            yield float(line[place]), [float(each) for each in values], rounding
 
 
 def _half_unit(values: list[Decimal]) -> float:

@@ -30,8 +30,8 @@ class Epoching(Step):
         from padacli.epoching.cues import epoch_window, find_epochs, window_length
         from padacli.epoching.cutting import Filtering, cut_epochs
         from padacli.epoching.new_recordings import load_by_name
-        from padacli.recordings.competition import UNKNOWN_CUE
         from padacli.recordings.cut_trials import UNLABELLED
+        from padacli.recordings.gdf_codes import UNKNOWN_CUE
         from padacli.recordings.markers import labels_by_marker, marker_key
 
         band = (self.band[0], self.band[1])

@@ -67,6 +67,9 @@ class TaskInfo:
     band: Band
     window: tuple[float, float]
     notes: list[str]
+    # Over the subject's recordings; 0 in format 1. Only counts, since a marker may be a note about the participant.
+    n_markers: int = 0
+    n_non_cues: int = 0
 
 
 @dataclass(frozen=True)
@@ -147,6 +150,8 @@ def write_part(
                 band=info.band,
                 window=info.window,
                 notes=json.dumps(info.notes),
+                n_markers=info.n_markers,
+                n_non_cues=info.n_non_cues,
             )
             _write_fold(parent.create_group(str(index)), fold)
 
@@ -309,6 +314,8 @@ def _read_task(attributes: Mapping[str, Any]) -> TaskInfo:
         tuple(attributes["band"].tolist()),
         tuple(attributes["window"].tolist()),
         json.loads(attributes["notes"]),
+        int(attributes.get("n_markers", 0)),
+        int(attributes.get("n_non_cues", 0)),
     )
 
 

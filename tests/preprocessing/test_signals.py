@@ -111,7 +111,9 @@ def test_gaps_cost_only_their_own_trials_and_every_drop_has_a_reason(pada):
         (74.0, "left_hand"),
     ]
     as_raw(signals, NAMES, 250, cues + extra).save("a_raw.fif", verbose="error")
-    called = pada("preprocess", "a_raw.fif", "out.h5", "--no-ica", "--set", "drop_marked=1023")
+    called = pada(
+        "preprocess", "a_raw.fif", "out.h5", "--no-ica", "--set", "drop_marked=1023", "--set", "most_lost=0.5"
+    )
     found = fold("out.h5")
     assert {int(trial.rpartition("/")[2]): reason for trial, reason in found.dropped.items()} == {
         2: "has a gap or missing values",

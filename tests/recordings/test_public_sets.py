@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from scipy.io import loadmat, savemat
 
+from padacli.recordings.moabb_sources import moabb_sources
+from padacli.settings.preprocess import PreprocessSettings
 from tests.helpers import as_raw, fold, layout
 from tests.writers import write_bnci_mat, write_gdf
 
@@ -110,3 +112,63 @@ def test_zhou2016_in_moabbs_layout(pada):
     found = fold("out.h5")
     assert [found.classes[label] for label in found.labels] == classes * 2 and found.channels == ["C3", "Cz", "C4"]
     assert found.signals.shape[2] == 1250 and (found.signals[:, 0].argmax(1) == 300).all()
+
+
+def opened(monkeypatch, name, sessions, **settings):
+    """Through MOABB's own get_data, with these runs in place of the downloaded ones."""
+    import moabb.datasets
+
+    monkeypatch.setattr(getattr(moabb.datasets, name), "_get_single_subject_data", lambda self, subject: sessions)
+    return moabb_sources(f"moabb:{name}")[0].open(PreprocessSettings(**settings))
+
+
+def run_of(cues, seconds=30):
+    return as_raw(np.zeros((1, 100 * seconds)), ["C3"], 100, cues)
+
+
+def test_bnci2015_004_has_its_true_classes_from_the_cue(monkeypatch):
+    ((_, recording),) = opened(monkeypatch, "BNCI2015_004", {"0": {"0": run_of([(1, "math"), (15, "count")])}})
+    assert recording.markers == [(400, "word_association"), (1800, "right_hand")]
+    assert len(recording.classes) == 5
+
+
+def test_time_zero_is_the_event_where_that_is_the_cue(monkeypatch):
+    ((_, recording),) = opened(monkeypatch, "Yang2025", {"0": {"0": run_of([(1, "left_hand")])}})
+    assert recording.markers == [(100, "left_hand")]
+    ((_, recording),) = opened(monkeypatch, "Kojima2024A", {"0": {"0": run_of([(1, "Target")])}})
+    assert (recording.markers, recording.task_seconds) == ([(100, "Target")], 1.2)
+
+
+def test_sessions_go_by_their_numbers_and_ofners_are_two_tasks(monkeypatch):
+    sessions = {"1imagination": {"10": run_of([(2, "rest")]), "2": run_of([(1, "rest")])}}
+    sessions["0execution"] = {"0": run_of([(3, "rest")])}
+    found = [
+        (each.session, each.run, each.task, run.markers[0].sample)
+        for each, run in opened(monkeypatch, "Ofner2017", sessions)
+    ]
+    assert found == [("1", "1", "executed", 300), ("2", "1", "imagined", 100), ("2", "2", "imagined", 200)]
+
+
+@pytest.mark.parametrize(
+    ("name", "cues", "joins"),
+    [
+        ("Beetl2021_A", [0, 4, 8], [4, 8, 12]),
+        ("Cho2017", [2, 9, 17], [7, 14, 15, 22]),
+        ("Stieger2021", [2, 20], [9, 18, 27]),
+    ],
+)
+def test_joined_trials_are_kept_apart(monkeypatch, name, cues, joins):
+    raw = run_of([(at, "left_hand") for at in cues])
+    raw.annotations.extras = [{"triallength": 4.0} for _ in cues]
+    ((_, recording),) = opened(monkeypatch, name, {"0": {"0": raw}})
+    assert set(recording.breaks) - {0} == {100 * at for at in joins}
+
+
+def test_a_set_that_asks_for_consent_is_downloaded_only_with_it(pada, monkeypatch):
+    def no_download(*arguments, **options):
+        raise OSError("would download")
+
+    monkeypatch.setattr("moabb.datasets.bbci_eeg_fnirs.choose_downloader", no_download)
+    options = ("moabb:Shin2017A", "--subjects", "1", "--jobs", "1")
+    assert "--set accept_terms=true" in pada("inspect", *options, status=1).err
+    assert "would download" in pada("inspect", *options, "--set", "accept_terms=true", status=1).err

@@ -1,4 +1,4 @@
-"""GDF, with the channel names and label files of BCI Competition IV."""
+"""GDF, as BioSig, OpenViBE and the BCI Competitions write it."""
 
 import struct
 from pathlib import Path
@@ -8,7 +8,6 @@ from mne.io.edf.edf import RawGDF
 
 from padacli import limits
 from padacli.errors import PadaError
-from padacli.recordings import competition
 from padacli.recordings.from_mne import signals_of
 from padacli.recordings.reader import Reader
 from padacli.recordings.readers.edf import is_edf
@@ -77,21 +76,4 @@ def _add_events(recording: Recording, path: Path, version: float, event_table: i
         recording.annotate(round((position - 1) * recording.sfreq / rate), 0, str(code))
 
 
-def _companions(path: Path) -> list[Path]:
-    labels = competition.label_file(path)
-    return [labels] if labels else []
-
-
-def _finish(recording: Recording, path: Path) -> None:
-    competition.name_channels(recording)
-    competition.attach_labels(recording, path)
-
-
-READER = Reader(
-    "GDF",
-    (".gdf", ".edf", ".bdf"),
-    _read,
-    recognises=lambda path: not is_edf(path),
-    companions=_companions,
-    finish=_finish,
-)
+READER = Reader("GDF", (".gdf", ".edf", ".bdf"), _read, recognises=lambda path: not is_edf(path))
