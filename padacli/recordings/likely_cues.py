@@ -44,7 +44,11 @@ def ambiguous_markers(where: str, recordings: Sequence[Recording], has_window: b
     for recording in recordings:
         counts += count_markers(recording)
     if not counts:
-        return AmbiguousMarkersError(f"{where}: no markers in the annotations, a trigger channel or an events file")
+        return AmbiguousMarkersError(
+            f"{where}: no markers in the annotations, a trigger channel or an events file\n"
+            "If each recording is of one class, add --set class_from=file (or folder), "
+            "and --set trial_every=4 to make a trial of every 4 s."
+        )
     names = one_name_per_key(counts)
     guess: Classes = {f"class{number}": (names[key],) for number, key in enumerate(likely_cues(recordings), 1)}
     way_out = "Decoding needs markers for at least two classes."
