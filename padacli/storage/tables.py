@@ -60,6 +60,11 @@ def write_with_note(path: Path, text: str, about: Mapping[str, Any]) -> None:
     """A table in any format, and its note."""
     # The table first: if only it gets written, the old note marks it as out of date.
     write_text(path, text)
+    write_note(path, about)
+
+
+def write_note(path: Path, about: Mapping[str, Any]) -> None:
+    """The note of the table at `path`."""
     write_text(_note_path(path), json.dumps(stamp("table") | dict(about), indent=1) + "\n")
 
 
@@ -68,7 +73,7 @@ def as_csv(columns: Sequence[str], rows: Iterable[Row]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(columns)
-    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+    writer.writerows([guarded(row.get(column)) for column in columns] for row in rows)
     return text.getvalue()
 
 
@@ -116,7 +121,8 @@ def _note_path(path: Path) -> Path:
     return path.with_name(path.name + ".json")
 
 
-def _cell(value: Any) -> Any:
+def guarded(value: Any) -> Any:
+    """A value as a table's cell."""
     if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
         return "'" + value  # or a spreadsheet would run it
     return "" if isinstance(value, float) and math.isnan(value) else value
