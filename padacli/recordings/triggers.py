@@ -63,7 +63,7 @@ def _as_codes(levels: np.ndarray) -> tuple[np.ndarray, dict[int, str]]:
         scaled = distinct * unit
         whole = scaled.round()
         is_nothing = not whole.any() and distinct.any()
-        if np.allclose(scaled, whole, rtol=1e-6, atol=0.05) and not is_nothing:
+        if np.allclose(scaled, whole, rtol=0.01, atol=0.002) and not is_nothing:
             return (levels * unit).round().astype(np.int64), {}
         if np.abs(scaled).max() >= 0.1:
             break
