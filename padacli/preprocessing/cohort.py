@@ -159,7 +159,7 @@ def _write(
     folder = out.with_name(f".{out.name}.parts")
     parts = {name: folder / f"{jobs[name].key}.h5" for name in work.make}
     pending = [jobs[name] for name in parts if not parts[name].exists()]
-    non_cues = {}
+    non_cues: dict[tuple[str, str], Counter[str]] = {}
     for job, result in batch.map(partial(_write_part, labelling, folder), pending, "preprocess", _subject_of):
         if isinstance(result, Failure):
             failures.append(result)

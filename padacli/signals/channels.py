@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 Role = Literal["scalp", "eye", "trigger", "other"]
@@ -36,6 +37,7 @@ class Site(NamedTuple):
         return f"{self.row}{self.number or 'z'}{'h' if self.half else ''}"
 
 
+@lru_cache(maxsize=4096)
 def parse_site(name: str) -> Site | None:
     """The 10-05 site that a channel's name stands for, in any spelling: 'Fc5.', 'EEG FP1-REF', 'T3'."""
     bare = _bare(name)
@@ -56,6 +58,7 @@ def mirrored(name: str) -> str | None:
     return site._replace(number=site.number + step).name
 
 
+@lru_cache(maxsize=4096)
 def standard_name(name: str) -> str:
     """'Fc5.' → 'FC5', 'EEG FP1-REF' → 'Fp1', 'T3' → 'T7'. Names outside the 10-05 system stay."""
     site = parse_site(name)
@@ -96,11 +99,13 @@ def channel_roles(names: Sequence[str], types: Sequence[str]) -> list[Role]:
     return roles
 
 
+@lru_cache(maxsize=4096)
 def _bare(name: str) -> str:
     """In capitals, without a leading type, a trailing reference or padding."""
     return re.sub(r"^EEG[\s:._-]*|[-_ ](REF|LE|AVG?|CAR|A[12]|M[12])$", "", name.strip().rstrip(". ").upper())
 
 
+@lru_cache(maxsize=4096)
 def _role(name: str, kind: str, counts_from_a1: bool) -> Role:
     if kind == "stim" or _TRIGGER.search(name):
         return "trigger"
@@ -126,6 +131,7 @@ def _electrodes(names: list[str]) -> set[str]:
     return electrodes
 
 
+@lru_cache(maxsize=4096)
 def _is_at_site(name: str) -> bool:
     """Also beside a site (C3', C3a), against another (Fp1-F7), or with a remark (C3 [uV])."""
     bare = _bare(name)

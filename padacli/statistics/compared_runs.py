@@ -24,6 +24,8 @@ Scores = dict[str, dict[str, Fraction]]  # task → subject → score
 
 @dataclass(frozen=True)
 class ComparedRun:
+    """One side of a comparison: a run, or one model of an outside table."""
+
     name: str
     path: Path  # the run or the table
     scores: Scores
@@ -33,6 +35,8 @@ class ComparedRun:
 
 @dataclass(frozen=True)
 class Question:
+    """Which scores are compared."""
+
     metric: str | None = None  # unset: accuracy, unless a table leaves that in doubt
     kind: str = "white"
     level: float | None = None  # of noise; unset for clean scores

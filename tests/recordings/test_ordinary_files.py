@@ -74,6 +74,8 @@ def test_a_pause_in_an_edf_is_a_break_and_moves_no_marker():
     first, paused, last = recording.markers
     assert (recording.breaks, first, last) == ([500], (125, "a"), (600, "c"))
     assert paused.sample > 10 * recording.n_samples
+    Path("a_events.tsv").write_text("onset\ttrial_type\n7.4\td\n")
+    assert read("a.edf").markers == [(600, "d")]
 
 
 def test_gdf_events_at_a_rate_of_their_own():

@@ -23,7 +23,7 @@ def parts_of_file(name: str) -> dict[str, str]:
 
 def classes_of_task(task: str | None) -> Classes | None:
     """Empty for a public set's task that has no trials; None for a task that no set declares."""
-    return next((each.tasks[task] for each in all_sets() if task in each.tasks), None)
+    return next((each.tasks[task] for each in all_sets() if task and task in each.tasks), None)
 
 
 def has_no_trials(task: str | None) -> bool:

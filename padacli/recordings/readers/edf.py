@@ -112,18 +112,28 @@ def _annotate(recording: Recording, layout: Layout) -> None:
     if not texts:
         return
     starts = _record_starts(layout, texts[0])
+    sfreq = recording.sfreq
     per_record = recording.n_samples // layout.n_records
     pauses = np.diff(starts) - layout.record_seconds
-    if (pauses < -0.5 / recording.sfreq).any():
+    if (pauses < -0.5 / sfreq).any():
         raise PadaError(f"{layout.path}: damaged: it has pauses (EDF+D), and its records are out of order in time")
-    recording.breaks += ((np.flatnonzero(pauses > 0.5 / recording.sfreq) + 1) * per_record).tolist()
+    recording.breaks += ((np.flatnonzero(pauses > 0.5 / sfreq) + 1) * per_record).tolist()
+
+    def sample_at(seconds: float) -> int | None:
+        """From the first sample; None in a pause."""
+        time = starts[0] + seconds
+        record = max(0, int(starts.searchsorted(time + 0.5 / sfreq)) - 1)
+        late = round((time - starts[record]) * sfreq)
+        is_in_a_pause = late > per_record and record < len(starts) - 1
+        return None if is_in_a_pause else record * per_record + late
+
+    recording.sample_at = sample_at
     for text in texts:
         for onset, duration, names in _ANNOTATION.findall(text.tobytes()):
             for name in filter(None, names.decode(errors="backslashreplace").split("\x14")):
-                record = max(0, int(starts.searchsorted(float(onset) + 0.5 / recording.sfreq)) - 1)
-                late = round((float(onset) - starts[record]) * recording.sfreq)
-                is_in_a_pause = late > per_record and record < len(starts) - 1
-                sample = recording.nowhere() if is_in_a_pause else record * per_record + late
+                sample = sample_at(float(onset) - starts[0])
+                if sample is None:
+                    sample = recording.nowhere()
                 recording.annotate(sample, float(duration or 0), name.partition("@@")[0])  # MNE's note of a channel
 
 
