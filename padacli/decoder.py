@@ -1,5 +1,6 @@
 """The one way from samples to probabilities: a list of fitted steps."""
 
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
@@ -8,6 +9,7 @@ import numpy as np
 from padacli.errors import PadaError
 from padacli.signals.recording import Recording
 from padacli.signals.trials import Trials
+from padacli.steps.adaptive import Adaptive
 from padacli.steps.step import PREPROCESSING, Scores, Step
 
 Kind = TypeVar("Kind", bound=Step)
@@ -26,8 +28,26 @@ class Decoder:
         return data
 
     def probabilities(self, data: Recording | Trials) -> np.ndarray:
-        """(trials, classes), from whatever the first step takes."""
-        return to_probabilities(self.transform(data))
+        """(trials, classes), from whatever the first step takes. Each call starts from the same state."""
+        return self.follow(data)[0]
+
+    def follow(self, data: Recording | Trials) -> tuple[np.ndarray, Self]:
+        """The probabilities, and the decoder as it is after these trials.
+
+        An adaptive decoder meets them in order, and is shown each one only once it has decoded it.
+        """
+        if not self.is_adaptive:
+            return to_probabilities(self.transform(data)), self
+        fixed = self.before(Adaptive)
+        trials = fixed.transform(data)
+        steps = [copy(step) if isinstance(step, Adaptive) else step for step in self.steps[len(fixed.steps) :]]
+        rows = [_decode_and_update(steps, trials.select(slice(row, row + 1))) for row in range(len(trials))]
+        return np.array(rows), type(self)([*fixed.steps, *steps])
+
+    @property
+    def is_adaptive(self) -> bool:
+        """Whether a trial's probabilities depend on the trials before it."""
+        return self.find(Adaptive) is not None
 
     def preprocessing(self) -> Self:
         """The steps whose output a dataset file holds."""
@@ -63,3 +83,14 @@ def to_probabilities(scores: Scores) -> np.ndarray:
         raise PadaError("the model's output is not finite; check the trials for extreme values")
     odds = np.exp(logits - logits.max(-1, keepdims=True))
     return odds / odds.sum(-1, keepdims=True)
+
+
+def _decode_and_update(steps: list[Step], trial: Trials) -> np.ndarray:
+    inputs: list[Any] = [trial]
+    for step in steps:
+        inputs.append(step.transform(inputs[-1]))
+    probabilities = to_probabilities(inputs[-1])[0]
+    for step, data in zip(steps, inputs, strict=False):
+        if isinstance(step, Adaptive):
+            step.update(data, probabilities)
+    return probabilities

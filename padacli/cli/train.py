@@ -28,13 +28,17 @@ def train(
     out: Annotated[
         Path | None,
         typer.Option(
-            metavar="RUN", help="The run's folder. Default: runs/<model>, with -<protocol> or -calibrated added."
+            metavar="RUN",
+            help="The run's folder. Default: runs/<model>, with -<protocol>, -calibrated, -updated or -adaptive added.",
         ),
     ] = None,
     epochs: Annotated[str | None, flag("train.epochs", "N")] = None,
     seeds: Annotated[str | None, flag("train.seeds", "0,1,2")] = None,
     protocol: Annotated[str | None, flag("train.protocol", "NAME")] = None,
     base: Annotated[str | None, flag("train.base", "RUN", "--from")] = None,
+    adapt: Annotated[
+        bool, typer.Option("--adapt", help="Follow drift from the earlier trials, without their labels.")
+    ] = False,
     device: Device = "auto",
     pipeline: Pipeline = None,
     assignments: Assignments = None,
@@ -51,6 +55,7 @@ def train(
     pada train out.h5
     pada train out.h5 --model ts-lr
     pada train out.h5 --model pada-plus --protocol cohort
+    pada train new.h5 --from imagery --adapt
     pada train new.h5 --from runs/pada-plus-pooled
     pada train out.h5 --set stream2=false --out runs/one-stream
     """
@@ -60,7 +65,14 @@ def train(
         study_files(pipeline),
         assignments or (),
         "train",
-        {"model": model, "epochs": epochs, "seeds": seeds, "protocol": protocol, "base": base},
+        {
+            "model": model,
+            "epochs": epochs,
+            "seeds": seeds,
+            "protocol": protocol,
+            "base": base,
+            "adapt": "true" if adapt else None,
+        },
     )
 
     from padacli.jobs.batch import Batch

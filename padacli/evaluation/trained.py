@@ -97,4 +97,9 @@ def over_models(
 
 def _apply(run: Run, function: Callable[[TrainedModel, Trials, Trials], Result], record: ModelRecord) -> Result:
     model = TrainedModel(run, record)
-    return function(model, *model.trials())
+    train, test = model.trials()
+    if not len(test):
+        raise PadaError(
+            "has no test trials, as it was preprocessed with --split none; `pada predict` uses such a model"
+        )
+    return function(model, train, test)

@@ -60,7 +60,7 @@ MODELS = {
         Recipe(30, 32, 1e-3, weight_decay=0.05, label_smoothing=0.1, anneal=True, recombine=4, training_noise=0.5),
         section="pada_plus",
         handling=Handling(decimate=True, whiten=True, mirror="few"),
-        pretraining={"training_noise": 0.25, "envelopes": False},  # they add to one person's model, not a cohort's
+        pretraining={"training_noise": 0.25},
     ),
     "matt": Model(
         lambda shape, settings: Matt(shape, settings.matt),

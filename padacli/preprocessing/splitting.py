@@ -57,6 +57,9 @@ def split_trials(
                 f"the {division.kind} split leaves no training trial of {listing(absent)}; choose another --split"
             )
         test = _test_trials(division, reserved)
+        if division.kind == "none":
+            splits.append(Split(train, test, test, division.kind))
+            continue
         if not len(test):
             raise PadaError("too few trials to leave any for testing")
         shared = _overlapping(
@@ -74,6 +77,14 @@ def _divide(
     kind = settings.split_kind
     if kind == "session":
         return [_by_name([trial.origin.session for trial in trials], settings.test_sessions, kind)]
+    if kind == "each-session":
+        sessions = [trial.origin.session for trial in trials]
+        names = sorted(set(sessions), key=natural_key)
+        if len(names) == 1:
+            raise PadaError("has one session only, so none can be left out; choose another --split")
+        return [_Division(np.not_equal(sessions, name), np.equal(sessions, name), kind) for name in names]
+    if kind == "none":
+        return [_Division(np.ones(len(labels), bool), np.zeros(len(labels), bool), kind)]
     if kind == "run":
         return [_by_name([trial.origin.run for trial in trials], settings.test_runs, kind)]
     if kind == "kfold":
@@ -169,13 +180,13 @@ def _check_ordered(names: Sequence[str], kind: str) -> None:
 def _balanced_draw(
     pool: np.ndarray, labels: np.ndarray, n_classes: int, settings: PreprocessSettings, rng: np.random.Generator
 ) -> np.ndarray:
-    """From each class in turn, in the order drawn: at random, or the earliest for a chronological split."""
+    """From each class in turn, in the order drawn: at random, or the earliest for a chronological split or none."""
     wanted = settings.train_trials or 0
     if not n_classes <= wanted <= len(pool):
         raise PadaError(
             f"--train-trials must be between {n_classes} (one per class) and the {len(pool)} available, not {wanted}"
         )
-    order = pool if settings.split_kind == "chronological" else rng.permutation(pool)
+    order = pool if settings.split_kind in ("chronological", "none") else rng.permutation(pool)
     turn = np.empty(len(order), int)
     for label in range(n_classes):
         members = labels[order] == label

@@ -76,6 +76,8 @@ def _split(settings: dict[str, Any]) -> str:
         "random": f"Trials were split at random within each class (seed {settings['seed']}), and {held_out} tested.",
         "chronological": f"Trials were split in time order, and {held_out}, the latest, tested.",
         "kfold": f"Trials were split into {settings['folds']} stratified folds, each tested in turn.",
+        "each-session": "Each session was tested in turn, after training on the others.",
+        "none": "All trials were trained on.",
         "session": f"The test trials came from session {', '.join(settings['test_sessions']) or 'last in order'}.",
         "run": f"The test trials came from run {', '.join(settings['test_runs']) or 'last in order'}.",
     }[kind]

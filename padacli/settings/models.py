@@ -67,9 +67,9 @@ class PadaPlusSettings(FrontEndSizes):
     windows: Count = setting(7, "Time windows, overlapping by half.")
     ridge: Positive = setting(0.005, "Added to the diagonal of each covariance, as a share of the trial's power.")
     dropout: Share = setting(0.3, "Dropout probability of the covariance features.")
-    attention: bool = setting(True, "Ablation: attention over the windows.")
+    attention: bool = setting(False, "Attention over the windows, which did not gain in the ablation.")
     covariances: bool = setting(True, "Ablation: the covariance network.")
-    envelopes: bool = setting(True, "Ablation: the envelope network. A pretrained model has it only if this is set.")
+    envelopes: bool = setting(False, "An envelope network, which did not gain in the ablation.")
     bands: Whole = setting(8, "Wavelets of the band-power network; 0 leaves it out.")
 
     def unused(self) -> dict[str, str]:

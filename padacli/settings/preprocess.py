@@ -77,9 +77,12 @@ class PreprocessSettings(ReadingSettings):
         0.6, "Correlation with an eye signal from which a component is removed."
     )
     ica_most_removed: Count = setting(2, "Most components removed.")
-    split: Annotated[Literal["random", "session", "run", "chronological", "kfold"] | None, AnyCase] = setting(
+    split: Annotated[
+        Literal["random", "session", "run", "chronological", "kfold", "each-session", "none"] | None, AnyCase
+    ] = setting(
         None,
-        "random, session, run, chronological or kfold. Unset: the test sessions or runs that are named; else "
+        "random, session, run, chronological, kfold, each-session (left out in turn), or none (every trial trains). "
+        "Unset: the test sessions or runs that are named; else "
         "random, or whole runs or blocks where trials overlap or classes lie in blocks.",
     )
     test_share: Annotated[float, Field(gt=0, lt=1)] = setting(

@@ -9,6 +9,7 @@ from padacli.settings.fields import (
     AnyCase,
     Commas,
     Count,
+    Names,
     NotNegative,
     Positive,
     Section,
@@ -31,7 +32,14 @@ class TrainSettings(Section):
         "cohort: pretrained on others, then calibrated.",
     )
     groups: Annotated[int, Field(ge=2)] = setting(5, "Groups of subjects that the cohort protocol holds out in turn.")
-    base: Path | None = setting(None, "Instead of training, calibrate this pooled run's model to each subject.")
+    base: Path | None = setting(
+        None,
+        "Instead of training, calibrate a model to each subject: imagery, a pooled run's, or their own earlier one.",
+    )
+    adapt: bool = setting(
+        False, "Follow drift from the earlier trials, without their labels, wherever the model is used."
+    )
+    sites: Names = setting((), "Pretrain one model for any cap and classes, which reads these 10-05 sites.")
     calibration: NotNegative | None = setting(
         None, "How far calibration may move a trial's log-odds, as a variance; 0 only centres them."
     )

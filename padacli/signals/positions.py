@@ -13,7 +13,13 @@ STEP = np.pi / 8  # between neighbours of the 10-10 system, such as Cz and C1
 @cache
 def positions() -> dict[str, np.ndarray]:
     """Seen from above, x to the right and y to the nose. The distance from Cz is the angle from it in radians."""
-    montage = mne.channels.make_standard_montage("spherical_1005")
+    return montage_positions("spherical_1005")
+
+
+@cache
+def montage_positions(kind: str) -> dict[str, np.ndarray]:
+    """As `positions`, for the labels of one of MNE's standard montages."""
+    montage = mne.channels.make_standard_montage(kind)
     found = {}
     for name, (x, y, z) in montage.get_positions()["ch_pos"].items():
         azimuth = np.arctan2(y, x)

@@ -35,7 +35,7 @@ _LATER_SETTINGS: dict[str, dict[str, Any]] = {
         "reject": None,
         "most_train_trials": None,
     },
-    "train": {},
+    "train": {"adapt": False},
 }
 
 _NONE = np.empty(0)
@@ -114,6 +114,8 @@ def preprocessing_steps(fold: Mapping[str, Any], settings: Mapping[str, Any], ar
 
 def _settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     settings = {section: _LATER_SETTINGS.get(section, {}) | values for section, values in stored.items()}
+    if "train" in settings and settings["train"]["protocol"] in ("pooled", "cohort"):
+        settings["train"]["sites"] = []
     if "pada_plus" in settings and settings["train"]["protocol"] in ("pooled", "cohort"):
         settings["pada_plus"]["envelopes"] = False
     return settings
@@ -147,7 +149,9 @@ def _add_model_steps(steps: StoredSteps, record: Mapping[str, Any]) -> None:
     )
     if calibrated:
         outputs = list(range(len(record["classes"])))
-        steps.settings.append({"step": "calibration", "prior_variance": train["calibration"], "outputs": outputs})
+        calibration = {"prior_variance": train["calibration"], "outputs": outputs, "block_shares": []}
+        steps.settings.append({"step": "calibration", **calibration})
+        personal |= {"examples": _NONE, "labels": _NONE}
     if "tilts" in personal:
         steps.settings.append({"step": "bias_correction"})
         personal["shifts"] = personal.pop("tilts")

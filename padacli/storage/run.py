@@ -204,6 +204,12 @@ def read_history(path: Path) -> Arrays:
         return _read_arrays(file, "history/")["history"]
 
 
+def read_signatures(path: Path) -> np.ndarray:
+    """(trials, 16) bytes of the trials that a model has learnt from, in order; none for a file of format 1."""
+    with _opened(path) as (file, _):
+        return _read_arrays(file, "signatures/").get("signatures", {}).get("trials", np.empty((0, 16), np.uint8))
+
+
 def read_pretrained_record(path: Path) -> PretrainedRecord:
     """Of a model trained on several subjects."""
     return PretrainedRecord(**_read_record(path, "base"))

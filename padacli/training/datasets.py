@@ -35,14 +35,14 @@ class Datasets(NamedTuple):
             )
 
 
-def open_datasets(paths: Sequence[Path]) -> Datasets:
-    """They must have been preprocessed alike, and hold each subject once."""
+def open_datasets(paths: Sequence[Path], alike: bool = True) -> Datasets:
+    """They must hold each subject once and, if they are to be `alike`, have been preprocessed so."""
     files = [Dataset(path) for path in paths]
     first = files[0].about
     folds: dict[FoldKey, Dataset] = {}
     for dataset in files:
         about = dataset.about
-        if (about.signal_settings, about.code) != (first.signal_settings, first.code):
+        if alike and (about.signal_settings, about.code) != (first.signal_settings, first.code):
             changes = changed_settings({"": first.signal_settings}, {"": about.signal_settings})
             raise UsageError(
                 f"{paths[0]} and {dataset.path} were preprocessed differently, with {changes}; train them as two runs"

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 import torch
 
 from padacli.decoder import Decoder
 from padacli.errors import PadaError, describe
 from padacli.jobs.batch import Failure, report_progress
 from padacli.sampling import derive_seed
+from padacli.signals.signatures import signatures
 from padacli.signals.trials import Trials
 from padacli.steps.classifier import Classifier
 from padacli.steps.input_filter import InputFilter
@@ -20,11 +22,11 @@ from padacli.storage.run import (
     ModelRecord,
     PretrainedRecord,
     Run,
-    read_decoder,
     read_history,
-    read_pretrained_record,
+    read_signatures,
     write_model_file,
 )
+from padacli.training.adapting import EARLIER_TEST_TRIALS, make_adaptive
 from padacli.training.datasets import Folds
 from padacli.training.fitting import TrainingSet, fit
 from padacli.training.pretrained import check_preprocessed_alike
@@ -103,12 +105,13 @@ def _load(plan: Plan, job: Fit) -> _Loaded:
 
 def _start_from_pretrained(plan: Plan, job: Fit, loaded: _Loaded) -> None:
     path = plan.starts[job].path
-    shared = read_decoder(path)
-    pretrained = read_pretrained_record(path)
+    pretrained = plan.protocol.read_record(path)
     if pretrained.key != plan.starts[job].key:
         raise PadaError(f"{path} has just been replaced; repeat the command")
-    check_preprocessed_alike(pretrained, loaded.fold.task, plan.stored_settings["preprocess"]["reference"])
-    decoder = plan.protocol.meet(shared, pretrained, loaded.fold, loaded.train)
+    if not plan.protocol.settings.train.sites:
+        check_preprocessed_alike(pretrained, loaded.fold.task, plan.stored_settings["preprocess"]["reference"])
+    plan.protocol.check_unseen(path, pretrained, plan.folds[job.key], loaded.fold)
+    decoder = plan.protocol.meet(path, pretrained, loaded.train)
     _save(plan, job, loaded, decoder, read_history(path), pretrained)
 
 
@@ -117,6 +120,8 @@ def _save(
 ) -> None:
     fold = loaded.fold
     dataset = plan.folds[job.key]
+    if plan.protocol.settings.train.adapt:
+        decoder = make_adaptive(decoder, loaded.train)
     train_digest = loaded.train.digest()
     sizes = dict(zip(pretrained.subjects, pretrained.sizes, strict=True)) if pretrained else {}
     record = ModelRecord(
@@ -124,7 +129,7 @@ def _save(
         seed=job.seed,
         settings=plan.stored_settings,
         code=plan.code,
-        target_data_used=plan.protocol.target_data_used(fold),
+        target_data_used=plan.protocol.target_data_used(fold) + (EARLIER_TEST_TRIALS if decoder.is_adaptive else ""),
         recorded_channels=fold.recorded_channels,
         channels=fold.channels,
         input_channels=pretrained.input_channels if pretrained else fold.channels,
@@ -150,4 +155,7 @@ def _save(
     )
     own = store_steps(decoder.steps)
     steps = StoredSteps(fold.steps.settings + own.settings, fold.steps.arrays | own.arrays | {"history": history})
+    known = signatures(loaded.train, record.window)
+    earlier = [read_signatures(plan.starts[job].path)] if plan.protocol.continues else []
+    steps.arrays["signatures"] = {"trials": np.concatenate([*earlier, known])}
     write_model_file(plan.run.path_of(record), record, steps)

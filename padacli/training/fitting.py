@@ -83,7 +83,7 @@ def fit(
                 fitted.history = history
     for fitted, each in zip(fits, sets, strict=True):
         if not (fitted.error or each.sizes):
-            fitted.decoder = _with_bias_correction(fitted.decoder, each.trials)
+            fitted.decoder = with_bias_correction(fitted.decoder, each.trials)
     return fits
 
 
@@ -100,7 +100,7 @@ def meet_subject(shared: Decoder, trials: Trials, calibration: Calibration | Non
     else:
         classifier = classifier.giving_features()
         steps += [classifier, calibration.fit(classifier.transform(data))]
-    return _with_bias_correction(Decoder(steps), trials)
+    return with_bias_correction(Decoder(steps), trials)
 
 
 def wants_mirror(handling: Handling, source: TrainingSet) -> bool:
@@ -127,7 +127,7 @@ def _prepare(source: TrainingSet, handling: Handling, level: float) -> tuple[lis
     return [input_filter, *alignment], concatenate(prepared), np.concatenate(noises) if noises else None
 
 
-def _with_bias_correction(decoder: Decoder, trials: Trials) -> Decoder:
+def with_bias_correction(decoder: Decoder, trials: Trials) -> Decoder:
     """Alignment is what imputes lost channels, so without it there is nothing to correct."""
     if decoder.find(EuclideanAlignment) is None:
         return decoder

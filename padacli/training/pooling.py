@@ -6,19 +6,28 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from padacli.decoder import Decoder
 from padacli.errors import PadaError, concerning
+from padacli.signals.movements import movement
+from padacli.signals.signatures import signatures
 from padacli.signals.trials import Trials, concatenate
+from padacli.steps.alignment import EuclideanAlignment
 from padacli.steps.channel_map import MOST_ABSENT, ChannelMap, channel_weights
+from padacli.steps.motor_cap import MotorCap
+from padacli.steps.step import fit_steps
 from padacli.storage.dataset import FoldSummary
+from padacli.training.any_cap import narrowing_steps, site_map
 from padacli.training.datasets import Folds
 
 
 @dataclass(frozen=True)
 class Pool:
     members: list[FoldSummary]
-    channel_map: ChannelMap  # not fitted: each subject gets their own
+    channel_map: ChannelMap | None  # not fitted: each subject gets their own; None on sites
     trials: Trials  # one subject's after the other's
     sizes: list[int]
+    window: tuple[float, float]
+    signatures: np.ndarray  # of each trial
 
 
 def load_pool(folds: Folds, with_test: bool, one_scale: bool) -> Pool:
@@ -36,15 +45,49 @@ def load_pool(folds: Folds, with_test: bool, one_scale: bool) -> Pool:
     sizes = [each.n_train + with_test * each.n_test for each in members]
     X = np.empty((sum(sizes), len(channels), first.n_samples), np.float32)
     labels = []
+    known = []
     for each, rows in zip(members, np.split(X, np.cumsum(sizes[:-1], dtype=int)), strict=True):
-        dataset = folds[each.key]
-        own = concatenate([dataset.trials(each.key, side) for side in dataset.sides(each.key)[: 1 + with_test]])
+        own = _member_trials(folds, each, with_test)
+        known.append(signatures(own, first.task.window))
         with concerning(each.key.subject):
             rows[:] = replace(channel_map).fit(own).transform(own).X
         labels.append(own.y)
     task = first.task
     trials = Trials(X, channels, task.sfreq, task.band, task.window[0], np.concatenate(labels), list(task.classes))
-    return Pool(members, channel_map, trials, sizes)
+    return Pool(members, channel_map, trials, sizes, task.window, np.concatenate(known))
+
+
+def load_pool_on_sites(folds: Folds, with_test: bool, sites: list[str]) -> Pool:
+    """Subjects of any cap and task, each aligned on their own electrodes, in the band and window that all share."""
+    members = [dataset.summary(key) for key, dataset in folds.items()]
+    band = _shared_span([each.task.band for each in members], "--band")
+    window = _shared_span([each.task.window for each in members], "--window")
+    classes = sorted({movement(name) for each in members for name in each.task.classes})
+    parts = []
+    known = []
+    for each in members:
+        own = _member_trials(folds, each, with_test)
+        known.append(signatures(own, window))
+        with concerning(each.key.subject):
+            cap = MotorCap(sites).fit(own)
+            narrowed = Decoder(narrowing_steps(own, cap, window, band)).transform(own)
+        aligned = fit_steps([EuclideanAlignment(), site_map(cap)], narrowed)
+        labels = np.array([classes.index(movement(name)) for name in own.classes])[own.y]
+        parts.append(Trials(aligned.X, sites, aligned.sfreq, band, window[0], labels, classes))
+    return Pool(members, None, concatenate(parts), [len(part) for part in parts], window, np.concatenate(known))
+
+
+def _member_trials(folds: Folds, member: FoldSummary, with_test: bool) -> Trials:
+    dataset = folds[member.key]
+    return concatenate([dataset.trials(member.key, side) for side in dataset.sides(member.key)[: 1 + with_test]])
+
+
+def _shared_span(spans: Sequence[tuple[float, float]], option: str) -> tuple[float, float]:
+    start = max(span[0] for span in spans)
+    stop = min(span[1] for span in spans)
+    if start >= stop:
+        raise PadaError(f"the datasets have no part of their {option} in common; preprocess them with the same")
+    return start, stop
 
 
 def _usual_channels(members: Sequence[FoldSummary]) -> list[str]:

@@ -3,23 +3,32 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from padacli.errors import PadaError, UsageError, listing
 from padacli.settings import Settings
-from padacli.storage.dataset import FoldSummary, TaskInfo
+from padacli.signals.movements import movement
+from padacli.signals.signatures import find_trials, signatures
+from padacli.storage import shipped
+from padacli.storage.dataset import Dataset, FoldSummary, TaskInfo
 from padacli.storage.files import fingerprint
-from padacli.storage.run import PretrainedRecord, Run
-from padacli.training.pretraining import Start
+from padacli.storage.run import PretrainedRecord, Run, read_signatures
+from padacli.training.pretraining import ANY_TASK, Start
 
-_OWN = {"seeds", "calibration"}  # the settings that are the new call's, not the pretrained run's
+_OWN = {"seeds", "calibration", "adapt"}  # the settings that are the new call's, not the pretrained run's
 _OF_PRETRAINING = {"protocol", "groups"}  # a study file may hold them for the call that pretrains
 
 
 class PretrainedRun:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.records = Run(folder).pretrained_records()
+        self.is_shipped = shipped.is_shipped(folder)
+        self.records = self._read_records()
         if not self.records:
-            raise PadaError(f"{folder}: no pretrained model here; `pada train DATA.h5 --protocol pooled` makes one")
+            raise PadaError(
+                f"{folder}: no pretrained model here; `pada train DATA.h5 --protocol pooled` makes one, "
+                f"and --from {shipped.NAME} comes with pada"
+            )
         self._first = next(iter(self.records.values()))
         if any(
             (each.settings, each.code) != (self._first.settings, self._first.code) for each in self.records.values()
@@ -30,8 +39,11 @@ class PretrainedRun:
             sorted({fingerprint(each.task, each.subjects) for each in self.records.values()})
         )
 
+    def _read_records(self) -> dict[Path, PretrainedRecord]:
+        return Run(shipped.FOLDER if self.is_shipped else self.folder).pretrained_records()
+
     def settings(self, asked: Settings) -> Settings:
-        """Its own, with the seeds and the calibration that were asked for."""
+        """Its own, with the seeds, calibration and adaptation that were asked for."""
         inherited = {name: dict(values) for name, values in self._first.settings.items() if name != "preprocess"}
         for section, values in inherited.items():
             given = getattr(asked, section).model_dump(mode="json", exclude_unset=True, exclude_none=True)
@@ -45,13 +57,17 @@ class PretrainedRun:
         absent = [seed for seed in own.get("seeds", ()) if seed not in seeds]
         if absent:
             raise UsageError(f"{self.folder} has seeds {listing(seeds)}, not {listing(absent)}")
-        inherited["train"] |= {"base": self.folder, "seeds": seeds} | own
+        inherited["train"] |= {
+            "base": self.folder,
+            "seeds": seeds[:1] if self.is_shipped else seeds,
+            "adapt": False,
+        } | own
         validated = Settings.model_validate(inherited)
         return asked.model_copy(update={section: getattr(validated, section) for section in inherited})
 
     def start(self, fold: FoldSummary, seed: int) -> Start:
-        """The first model of the fold's task that has not met its subject."""
-        suited = {path: each for path, each in self.records.items() if each.seed == seed and _same_classes(each, fold)}
+        """Of the models for the fold's task that have not met its subject, the one that learnt from most trials."""
+        suited = {path: each for path, each in self.records.items() if each.seed == seed and suits(each, fold)}
         if len({each.task for each in suited.values()}) > 1:
             suited = {path: each for path, each in suited.items() if each.task == fold.key.task}
         if not suited:
@@ -60,12 +76,19 @@ class PretrainedRun:
                 f"its task and classes ({listing(fold.task.classes)}) match none of {self.folder}: "
                 f"{listing(offered)}; name them alike with --events"
             )
-        path = next((path for path, each in suited.items() if not _met_as(each, fold)), next(iter(suited)))
+        path = max(suited, key=lambda path: (not _met_as(suited[path], fold), sum(suited[path].sizes)))
         return Start(path, suited[path].key)
 
 
-def check_unseen(pretrained: PretrainedRecord, fold: FoldSummary, is_member: bool) -> None:
-    """Refuse a subject whose trials the model has learnt from, unless they are meant to be among its members."""
+def check_unseen(
+    path: Path, pretrained: PretrainedRecord, dataset: Dataset, fold: FoldSummary, is_member: bool
+) -> None:
+    """Refuse a subject whose trials the model has learnt from, unless they are meant to be among its members.
+
+    A subject without test trials gets no score, and may be anyone.
+    """
+    if not fold.n_test:
+        return
     met = _met_as(pretrained, fold)
     name = fold.key.subject
     if not is_member and name.casefold() in map(str.casefold, met):
@@ -73,9 +96,22 @@ def check_unseen(pretrained: PretrainedRecord, fold: FoldSummary, is_member: boo
             "the pretrained model was trained on this subject, so a score would not be a new person's; "
             "use --protocol cohort, or rename the subject if it is somebody else"
         )
-    twins = [other for other in met if other != name]
+    owners = np.repeat(list(pretrained.subjects), pretrained.sizes)
+    for side in dataset.sides(fold.key):
+        rows = find_trials(signatures(dataset.trials(fold.key, side), pretrained.window), read_signatures(path))
+        met += owners[rows[rows >= 0]].tolist()
+    twins = [other for other in dict.fromkeys(met) if other != name]
     if twins:
-        raise PadaError(f"shares a recording with {listing(twins)}, which would leak it into training; exclude one")
+        raise PadaError(
+            f"shares a recording with {listing(twins)}, whom the model has learnt from, so a score would be too good; "
+            "exclude one, or use --split none for a decoder that is not scored"
+        )
+
+
+def suits(pretrained: PretrainedRecord, fold: FoldSummary) -> bool:
+    """Whether the model has the fold's classes, or learns any."""
+    has_same = sorted(map(movement, pretrained.classes)) == sorted(map(movement, fold.task.classes))
+    return has_same or pretrained.task == ANY_TASK
 
 
 def check_preprocessed_alike(pretrained: PretrainedRecord, task: TaskInfo, reference: list[str]) -> None:
@@ -97,7 +133,3 @@ def _met_as(pretrained: PretrainedRecord, fold: FoldSummary) -> list[str]:
     name = fold.key.subject.casefold()
     hashes = set(fold.input_hashes)
     return [other for other, theirs in pretrained.subjects.items() if other.casefold() == name or hashes & {*theirs}]
-
-
-def _same_classes(pretrained: PretrainedRecord, fold: FoldSummary) -> bool:
-    return sorted(map(str.casefold, pretrained.classes)) == sorted(map(str.casefold, fold.task.classes))

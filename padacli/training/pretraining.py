@@ -1,5 +1,6 @@
 """Models that learn from several subjects. None reads the test trials of a subject that it will score."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,16 @@ import torch
 from padacli.jobs.batch import report_progress
 from padacli.sampling import derive_seed
 from padacli.settings import Settings
+from padacli.signals.channels import standard_name
+from padacli.steps.classifier import Classifier
 from padacli.steps.input_filter import InputFilter
 from padacli.steps.step import store_steps
 from padacli.storage.run import CohortInputs, PretrainedRecord, write_model_file
 from padacli.training.datasets import Folds
 from padacli.training.fitting import TrainingSet, fit
-from padacli.training.pooling import load_pool
+from padacli.training.pooling import load_pool, load_pool_on_sites
+
+ANY_TASK = "any"  # of a model on `sites`, which learns from all tasks at once
 
 
 @dataclass(frozen=True)
@@ -44,26 +49,37 @@ class Pretraining:
 
 def pretrain(device: torch.device, plan: Pretraining) -> None:
     """Train the model on its members' pooled trials, and save it."""
-    pool = load_pool(plan.members, plan.with_test, plan.one_scale)
+    sites = [standard_name(name) for name in plan.settings.train.sites]
+    settings = plan.settings
+    if sites:
+        pool = load_pool_on_sites(plan.members, plan.with_test, sites)
+        settings = settings.changed("train", input_filter=False, whiten=False)  # the pool has seen to both
+    else:
+        pool = load_pool(plan.members, plan.with_test, plan.one_scale)
     material = TrainingSet(pool.trials, derive_seed(plan.task, plan.name, plan.seed), pool.sizes)
-    (fitted,) = fit([material], plan.settings, device, report_progress)
+    (fitted,) = fit([material], settings, device, report_progress)
     if fitted.error:
         raise fitted.error
+    classifier = fitted.decoder.step(Classifier)
+    sizes: Counter[str] = Counter()
+    for member, size in zip(pool.members, pool.sizes, strict=True):
+        sizes[member.key.subject] += size
     record = PretrainedRecord(
         task=plan.task,
         seed=plan.seed,
         settings=plan.stored_settings,
         code=plan.code,
         subjects={each.key.subject: each.input_hashes for each in pool.members},
-        sizes=pool.sizes,
+        sizes=list(sizes.values()),
         input_channels=pool.trials.channels,
         classes=pool.trials.classes,
         sfreq=pool.trials.sfreq,
-        window=list(pool.members[0].task.window),
+        window=list(pool.window),
         n_samples=pool.trials.X.shape[-1],
-        input_band=fitted.decoder.step(InputFilter).band,
+        input_band=list(pool.trials.band) if sites else fitted.decoder.step(InputFilter).band,
         key=plan.start.key,
     )
-    steps = store_steps([pool.channel_map, *fitted.decoder.steps])
+    steps = store_steps([pool.channel_map, *fitted.decoder.steps] if pool.channel_map else [classifier])
+    steps.arrays["signatures"] = {"trials": pool.signatures}
     steps.arrays["history"] = fitted.history.arrays()
     write_model_file(plan.start.path, record, steps)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -12,16 +12,27 @@ from padacli.errors import PadaError, UsageError, listing, unknown
 from padacli.models.registry import find_handling, model_code, model_settings, unused_by_model, with_pretraining_changes
 from padacli.settings import Settings
 from padacli.settings.fields import Place
+from padacli.signals.channels import parse_site
+from padacli.signals.movements import starting_outputs
 from padacli.signals.trials import Trials
 from padacli.steps.calibration import Calibration
-from padacli.storage.dataset import FoldKey, FoldSummary
+from padacli.storage.dataset import Dataset, FoldKey, FoldSummary
 from padacli.storage.files import fingerprint
 from padacli.storage.freshness import code_fingerprint, cohort_digest
-from padacli.storage.run import OWN_TRAINING_TRIALS, CohortInputs, PretrainedRecord, Run
+from padacli.storage.run import (
+    OWN_TRAINING_TRIALS,
+    CohortInputs,
+    PretrainedRecord,
+    Run,
+    read_decoder,
+    read_pretrained_record,
+)
+from padacli.training.any_cap import read_any_cap_model
 from padacli.training.datasets import Datasets
-from padacli.training.fitting import meet_subject
+from padacli.training.fitting import meet_subject, with_bias_correction
 from padacli.training.pretrained import PretrainedRun, check_unseen
-from padacli.training.pretraining import Pretraining, Start
+from padacli.training.pretraining import ANY_TASK, Pretraining, Start
+from padacli.training.updating import EarlierRun, check_new_trials, updated
 
 
 @dataclass
@@ -44,6 +55,12 @@ class Call:
             places[key.task, key.fold][key.subject] = len(places[key.task, key.fold])
         return places
 
+    @cached_property
+    def subject_places(self) -> dict[str, int]:
+        """The same over all tasks."""
+        subjects = dict.fromkeys(key.subject for key in self.datasets.folds)
+        return {subject: place for place, subject in enumerate(subjects)}
+
 
 class Protocol:
     """Each subject's model learns from their own training trials."""
@@ -51,6 +68,7 @@ class Protocol:
     name: ClassVar[str] = "subject"
     own_settings: ClassVar[tuple[str, ...]] = ()  # of the `train` section, that other protocols ignore
     uses_labels: ClassVar[bool] = True  # of the tested subject's training trials
+    continues: ClassVar[bool] = False  # it starts from the subject's own earlier model
 
     def __init__(self, asked: Settings) -> None:
         self.settings = asked
@@ -58,7 +76,13 @@ class Protocol:
     @property
     def run_name(self) -> str:
         """The run's folder, unless the user names one."""
-        return self.settings.train.model
+        parts = [self.settings.train.model, self.suffix, "adaptive" if self.settings.train.adapt else ""]
+        return "-".join(filter(None, parts))
+
+    @property
+    def suffix(self) -> str:
+        """Of the run's name."""
+        return ""
 
     @property
     def code(self) -> str:
@@ -68,8 +92,10 @@ class Protocol:
     def stored_settings(self) -> dict[str, Any]:
         """By section, every setting that shapes a fit, apart from the seed, and no other."""
         stored = model_settings(self.settings)
-        values = self.settings.train.model_dump() | {"calibration": find_handling(self.settings.train).calibration}
-        stored["train"] |= {name: values[name] for name in ("protocol", *self.own_settings)}
+        values = self.settings.train.model_dump(mode="json") | {
+            "calibration": find_handling(self.settings.train).calibration
+        }
+        stored["train"] |= {name: values[name] for name in ("protocol", "adapt", *self.own_settings)}
         return stored
 
     def unused(self) -> dict[Place, str]:
@@ -87,9 +113,23 @@ class Protocol:
         """The pretrained model that this fit starts from, if any."""
         return None
 
-    def meet(self, shared: Decoder, pretrained: PretrainedRecord, fold: FoldSummary, train: Trials) -> Decoder:
+    def read_record(self, path: Path) -> PretrainedRecord:
+        """Of a model that `start` gave."""
+        return read_pretrained_record(path)
+
+    def check_unseen(self, path: Path, pretrained: PretrainedRecord, dataset: Dataset, fold: FoldSummary) -> None:
+        """Refuse a subject whose test trials that model may have learnt from."""
+        check_unseen(path, pretrained, dataset, fold, is_member=False)
+
+    def meet(self, path: Path, pretrained: PretrainedRecord, train: Trials) -> Decoder:
         """The subject's decoder, from the pretrained one and their training trials."""
-        raise NotImplementedError
+        prior_variance = find_handling(self.settings.train).calibration
+        if self.settings.train.sites:
+            return with_bias_correction(read_any_cap_model(path).calibrated(train, prior_variance), train)
+        if "calibration" in self.own_settings:
+            calibration = Calibration(prior_variance, starting_outputs(train.classes, pretrained.classes))
+            return meet_subject(read_decoder(path), train, calibration)
+        return meet_subject(read_decoder(path), train)
 
     def target_data_used(self, fold: FoldSummary) -> str:
         """What a model sees of the subject that it is scored on."""
@@ -107,8 +147,8 @@ class _FromOthers(Protocol):
     with_test: ClassVar[bool] = True  # the members' test trials train too, as the model is never scored on them
 
     @property
-    def run_name(self) -> str:
-        return f"{self.settings.train.model}-{self.name}"
+    def suffix(self) -> str:
+        return self.name
 
     @property
     def one_scale(self) -> bool:
@@ -125,42 +165,59 @@ class _FromOthers(Protocol):
 
     def members(self, call: Call, tested: FoldKey) -> list[FoldKey]:
         """All who are not served by the same model. Any one fold holds all of a subject's trials."""
-        everyone = [FoldKey(subject, tested.task, 0) for subject in call.places[tested.task, 0]]
+        everyone = [key for key in self._peers(call, tested) if key.fold == 0]
         return [key for key in everyone if self.group(call, key) != self.group(call, tested)]
 
     def check_call(self, call: Call) -> None:
         call.datasets.check_whole_cohort(self.name)
+        unplaced = [name for name in self.settings.train.sites if parse_site(name) is None]
+        if unplaced:
+            raise UsageError(f"train.sites must be 10-05 names such as C3, not {listing(unplaced)}")
 
     def start(self, call: Call, tested: FoldKey, seed: int) -> Start:
         name = self.group(call, tested)
-        path = call.run.pretrained_path(tested.task, name, seed)
+        path = call.run.pretrained_path(self._task(tested), name, seed)
         if path not in call.pretrainings:
-            members = {key: call.datasets.folds[key] for key in self.members(call, tested)}
-            if not members:
-                raise PadaError(f"no other subject has this task, so --protocol {self.name} has nothing to train on")
-            cohort = self._cohort(call, tested.task)
-            key = fingerprint(call.code, call.stored_settings, tested.task, name, seed, cohort["digest"])
-            call.pretrainings[path] = Pretraining(
-                start=Start(path, key, cohort),
-                task=tested.task,
-                name=name,
-                seed=seed,
-                members=members,
-                with_test=self.with_test,
-                one_scale=self.one_scale,
-                settings=self.settings,
-                stored_settings=call.stored_settings,
-                code=call.code,
-            )
-        return call.pretrainings[path].start
+            call.pretrainings[path] = self._pretraining(call, tested, name, seed, self.with_test)
+        return replace(call.pretrainings[path].start, cohort=self._cohort(call, tested.task))
 
-    def meet(self, shared: Decoder, pretrained: PretrainedRecord, fold: FoldSummary, train: Trials) -> Decoder:
-        if train.classes != pretrained.classes:
+    def check_unseen(self, path: Path, pretrained: PretrainedRecord, dataset: Dataset, fold: FoldSummary) -> None:
+        if not self.settings.train.sites and list(fold.task.classes) != pretrained.classes:
             raise PadaError(
                 f"its classes are not those of the others ({listing(pretrained.classes)}); preprocess with --events"
             )
-        check_unseen(pretrained, fold, is_member=not self.with_test)
-        return meet_subject(shared, train, _calibration(self, pretrained, train))
+        check_unseen(path, pretrained, dataset, fold, is_member=not self.with_test)
+
+    def _task(self, tested: FoldKey) -> str:
+        return ANY_TASK if self.settings.train.sites else tested.task
+
+    def _peers(self, call: Call, tested: FoldKey) -> list[FoldKey]:
+        """The folds that one model could learn from together with this one."""
+        return [key for key in call.datasets.folds if self._task(key) == self._task(tested)]
+
+    def _pretraining(self, call: Call, tested: FoldKey, name: str, seed: int, with_test: bool) -> Pretraining:
+        members = {key: call.datasets.folds[key] for key in self.members(call, tested)}
+        if not members:
+            raise PadaError(f"no other subject has this task, so --protocol {self.name} has nothing to train on")
+        task = self._task(tested)
+        tasks = sorted({key.task for key in self._peers(call, tested)})
+        if with_test == self.with_test:
+            digests = [self._cohort(call, each)["digest"] for each in tasks]
+        else:
+            digests = [cohort_digest(members, each, (), with_test) for each in tasks]
+        key = fingerprint(call.code, call.stored_settings, task, name, seed, *digests)
+        return Pretraining(
+            start=Start(call.run.pretrained_path(task, name, seed), key),
+            task=task,
+            name=name,
+            seed=seed,
+            members=members,
+            with_test=with_test,
+            one_scale=self.one_scale,
+            settings=self.settings,
+            stored_settings=call.stored_settings,
+            code=call.code,
+        )
 
     def _cohort(self, call: Call, task: str) -> CohortInputs:
         if task not in call.cohorts:
@@ -201,10 +258,17 @@ class LeaveOneSubjectOut(_FromOthers):
         return "the other subjects' trials" + ("" if train["whiten"] else ", z-scored together,"), ""
 
 
+_ALL_TRIALS = "all_trials"
+
+
 class Pooled(_FromOthers):
-    """One model of everyone. It is scored on its own members, so it takes their training trials alone."""
+    """One model of everyone. It is scored on its own members, so it takes their training trials alone.
+
+    A second one, which is never scored on them, takes all their trials and serves `--from`.
+    """
 
     name = "pooled"
+    own_settings = ("sites",)
     with_test = False
 
     def __init__(self, asked: Settings) -> None:
@@ -217,10 +281,14 @@ class Pooled(_FromOthers):
         return call.subjects
 
     def members(self, call: Call, tested: FoldKey) -> list[FoldKey]:
-        subjects = [
-            name for name in call.places[tested.task, tested.fold] if name in call.subjects or not call.subjects
-        ]
-        return [tested._replace(subject=name) for name in subjects]
+        peers = [key for key in self._peers(call, tested) if key.fold == tested.fold]
+        return [key for key in peers if key.subject in call.subjects or not call.subjects]
+
+    def start(self, call: Call, tested: FoldKey, seed: int) -> Start:
+        path = call.run.pretrained_path(self._task(tested), _ALL_TRIALS, seed)
+        if path not in call.pretrainings and call.datasets.folds[tested].summary(tested).n_test:
+            call.pretrainings[path] = self._pretraining(call, tested, _ALL_TRIALS, seed, with_test=True)
+        return super().start(call, tested, seed)
 
     def check_replaceable(self, call: Call, stored: list[PretrainedRecord]) -> None:
         lost = {name: None for record in stored for name in record.subjects if name not in call.subjects}
@@ -246,13 +314,14 @@ class Cohort(_FromOthers):
     """Groups of subjects are held out in turn from pretraining, and each member is then calibrated."""
 
     name = "cohort"
-    own_settings = ("groups", "calibration")
+    own_settings = ("groups", "calibration", "sites")
 
     def __init__(self, asked: Settings) -> None:
         super().__init__(with_pretraining_changes(asked))
 
     def group(self, call: Call, key: FoldKey) -> str:
-        return f"without_group-{call.places[key.task, 0][key.subject] % self.settings.train.groups + 1}"
+        places = call.subject_places if self.settings.train.sites else call.places[key.task, 0]
+        return f"without_group-{places[key.subject] % self.settings.train.groups + 1}"
 
     def target_data_used(self, fold: FoldSummary) -> str:
         return _IN_CALIBRATION
@@ -266,16 +335,17 @@ class FromPretrained(Protocol):
     """`--from`: another run's pretrained model, calibrated to each subject."""
 
     name = "--from"
-    own_settings = ("calibration",)
+    own_settings = ("calibration", "sites")
+    source: ClassVar[type[PretrainedRun]] = PretrainedRun
 
     def __init__(self, asked: Settings) -> None:
         assert asked.train.base
-        self.pretrained = PretrainedRun(asked.train.base)
+        self.pretrained = self.source(asked.train.base)
         super().__init__(self.pretrained.settings(asked))
 
     @property
-    def run_name(self) -> str:
-        return f"{self.settings.train.model}-calibrated"
+    def suffix(self) -> str:
+        return "calibrated"
 
     def stored_settings(self) -> dict[str, Any]:
         stored = super().stored_settings()
@@ -289,16 +359,39 @@ class FromPretrained(Protocol):
     def start(self, call: Call, tested: FoldKey, seed: int) -> Start:
         return self.pretrained.start(call.datasets.folds[tested].summary(tested), seed)
 
-    def meet(self, shared: Decoder, pretrained: PretrainedRecord, fold: FoldSummary, train: Trials) -> Decoder:
-        check_unseen(pretrained, fold, is_member=False)
-        return meet_subject(shared, train, _calibration(self, pretrained, train))
-
     def target_data_used(self, fold: FoldSummary) -> str:
         return _IN_CALIBRATION
 
     @staticmethod
     def describe(train: Mapping[str, Any]) -> tuple[str, str]:
         return "other people's trials", _CALIBRATED
+
+
+class FromEarlier(FromPretrained):
+    """`--from` a run of the subjects' own models: each is updated with their new training trials."""
+
+    continues = True
+    source = EarlierRun
+    pretrained: EarlierRun
+
+    @property
+    def suffix(self) -> str:
+        return "updated"
+
+    def start(self, call: Call, tested: FoldKey, seed: int) -> Start:
+        return self.pretrained.own_start(call.datasets.folds[tested].summary(tested), seed, list(call.subject_places))
+
+    def read_record(self, path: Path) -> PretrainedRecord:
+        return self.pretrained.records[path]
+
+    def check_unseen(self, path: Path, pretrained: PretrainedRecord, dataset: Dataset, fold: FoldSummary) -> None:
+        check_new_trials(path, pretrained, dataset, fold)
+
+    def meet(self, path: Path, pretrained: PretrainedRecord, train: Trials) -> Decoder:
+        return updated(read_decoder(path), pretrained, train, find_handling(self.settings.train).calibration)
+
+    def target_data_used(self, fold: FoldSummary) -> str:
+        return f"{OWN_TRAINING_TRIALS}, and those of their earlier model"
 
 
 PROTOCOLS: dict[str, type[Protocol]] = {kind.name: kind for kind in (Protocol, LeaveOneSubjectOut, Pooled, Cohort)}
@@ -313,12 +406,7 @@ def protocol_kind(train: Mapping[str, Any]) -> type[Protocol]:
 
 def find_protocol(asked: Settings) -> Protocol:
     """The protocol that the settings ask for. Its own `settings` are the ones to train with."""
+    base = asked.train.base
+    if base and Run(base).has_models() and not Run(base).pretrained_records():
+        return FromEarlier(asked)
     return protocol_kind(asked.train.model_dump())(asked)
-
-
-def _calibration(protocol: Protocol, pretrained: PretrainedRecord, train: Trials) -> Calibration | None:
-    if "calibration" not in protocol.own_settings:
-        return None
-    outputs = [name.casefold() for name in pretrained.classes]
-    prior_variance = find_handling(protocol.settings.train).calibration
-    return Calibration(prior_variance, [outputs.index(name.casefold()) for name in train.classes])

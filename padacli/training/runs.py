@@ -51,8 +51,8 @@ def train_run(
     """Several dataset files are read as one. `only` names a part of the run to work on, as a shard does."""
     protocol = find_protocol(settings)
     where = find_device(device)
-    datasets = open_datasets(paths)
-    if settings.train.mirror == "always":
+    datasets = open_datasets(paths, alike=not settings.train.sites)
+    if settings.train.mirror == "always" and not protocol.settings.train.sites:
         _check_mirror(datasets)
     names = [key.subject for key in datasets.folds]
     wanted = select_subjects(names, subjects) if subjects else []
@@ -81,7 +81,7 @@ def train_run(
         untrained |= _train_models(plan, [job for job in work.make if job not in untrained], batch)
         failures |= untrained
         if existing != "refuse":
-            _tidy(plan, work, records, {job.key.subject for job in failures}, is_whole)
+            _tidy(plan, call, work, records, {job.key.subject for job in failures}, is_whole)
     return Outcome(len(work.make) - len(untrained), len(work.keep), list(failures.values()))
 
 
@@ -184,7 +184,8 @@ def _pretrain(plan: Plan, call: Call, work: Work[Fit], existing: Existing, batch
         return not work.again and stored[path].key == call.pretrainings[path].start.key
 
     started = {plan.starts[job].path for job in work.make if job in plan.starts}
-    needed = [path for path in call.pretrainings if path in started or not path.exists()]
+    served = {start.path for start in plan.starts.values()}
+    needed = [path for path in call.pretrainings if path in started or path not in served or not path.exists()]
     stored = {path: read_pretrained_record(path) for path in needed if path.exists()}
     paths = plan_work(needed, stored, is_current, (), "refuse" if existing == "refuse" else "refresh", refusal).make
     plan.protocol.check_replaceable(call, [stored[path] for path in paths if path in stored])
@@ -197,6 +198,8 @@ def _pretrain(plan: Plan, call: Call, work: Work[Fit], existing: Existing, batch
     title = f"pretrain {train.model}"
     results = batch.map(partial(pretrain, plan.device), pending, title, lambda each: each.name, slow=has_epochs)
     causes = {each.start.path: result.message for each, result in results if isinstance(result, Failure)}
+    for path in causes.keys() - served:
+        logger.warning(f"the model for --from could not be trained: {causes[path]}")
     stranded = [job for job in work.make if job in plan.starts and plan.starts[job].path in causes]
     return {job: Failure(str(job), causes[plan.starts[job].path]) for job in stranded}
 
@@ -215,7 +218,7 @@ def _train_models(plan: Plan, jobs: list[Fit], batch: Batch) -> dict[Fit, Failur
     return failures
 
 
-def _tidy(plan: Plan, work: Work[Fit], records: Records, failed: set[str], is_whole: bool) -> None:
+def _tidy(plan: Plan, call: Call, work: Work[Fit], records: Records, failed: set[str], is_whole: bool) -> None:
     """Remove what the call has replaced. A subject who failed keeps all that they had."""
     seeds = list(plan.protocol.settings.train.seeds)
     removed = [job for job in work.remove if job.key.subject not in failed]
@@ -226,7 +229,7 @@ def _tidy(plan: Plan, work: Work[Fit], records: Records, failed: set[str], is_wh
         plan.run.model_path(job.key, job.seed).unlink(missing_ok=True)
     pretrained = plan.run.pretrained_records()
     used = {record.pretrained_key for record in plan.run.records().values()} if pretrained else set()
-    used |= {start.key for start in plan.starts.values()}
+    used |= {each.start.key for each in call.pretrainings.values()}
     for path, record in pretrained.items():
         # Another shard may have pretrained a model that it has yet to use.
         is_spent = is_whole or (record.settings, record.code) != (plan.stored_settings, plan.code)

@@ -63,7 +63,8 @@ def test_nothing_comes_from_the_tested_subjects_test_trials(pada, dataset, proto
     options = ("--model", model, "--protocol", protocol, "--epochs", "1", "--shard", "1/3")
     for data, run in ((dataset, "a"), ("changed.h5", "b")):
         pada("train", data, *options, "--out", run)
-    assert_identical(weights("a"), weights("b"))
+    scored = [{name: array for name, array in weights(run).items() if "all_trials" not in name} for run in "ab"]
+    assert_identical(*scored)
     assert any("personal/weight" in name for name in weights("a")) == (protocol == "cohort")
 
 
@@ -101,11 +102,13 @@ def test_cohort_works_with_every_test_group_deleted_and_shares_bases_between_fol
 def test_a_pooled_run_is_one_model_of_the_subjects_named(pada, dataset):
     train = ("train", dataset, "--model", "ts-lr", "--protocol", "pooled", "--out", "run")
     pada(*train, "--subjects", "1,2")
-    (base,) = Run(Path("run")).pretrained_records().values()
-    assert (list(base.subjects), base.sizes) == (["sub-01", "sub-02"], [20, 20])
+    for_others, scored = Run(Path("run")).pretrained_records().values()
+    assert (list(scored.subjects), scored.sizes) == (["sub-01", "sub-02"], [20, 20])
     refusal = pada("train", dataset, "--from", "run", "--out", "new", status=1).err
     assert "sub-01" in refusal and "model was trained on this subject" in refusal
     assert [each.subject for each in Run(Path("new")).records().values()] == ["sub-03"]
+    (newest,) = Run(Path("new")).records().values()
+    assert (newest.pretrained_key, newest.n_from_others) == (for_others.key, 80)
 
     assert "pretrained on other subjects" in pada(*train, "--subjects", "3", status=1).err
     assert "also serves sub-02" in pada(*train, "--subjects", "1", "--overwrite", status=2).err
@@ -161,7 +164,8 @@ def test_calibration_refuses_what_does_not_suit_the_base(pada, pooled, cohort, d
     shutil.copy(next((cohort / "sub-02").iterdir()), "new/S9.edf")
     assert "shares a recording with sub-02" in refusal(*AS_THE_BASE)
     pada("train", dataset, "--model", "mdm", "--out", "plain")
-    assert "--protocol pooled" in pada("train", "new.h5", "--from", "plain", status=1).err
+    assert "no model of this subject" in pada("train", "new.h5", "--from", "plain", status=1).err
+    assert "--protocol pooled" in pada("train", "new.h5", "--from", "absent", status=1).err
 
 
 def test_loso_scales_by_the_training_subjects_and_matches_channels_by_name(pada):
