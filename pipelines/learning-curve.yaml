@@ -1,7 +1,9 @@
-# Accuracy against the number of training trials. The smaller training sets lie inside the larger.
+# Accuracy against the number of training trials. The smaller training sets lie inside the larger,
+# and all are tested on the same trials.
 #   pada run learning-curve raw/ curve/
 preprocess:
   train_trials: 12
+  most_train_trials: 20
 study:
   models: [pada, ts-lr]
   vary: [pada, ts-lr]

@@ -3,7 +3,7 @@
 # It needs braindecode, and the deep rivals take hours on a CPU; --models chooses fewer.
 #   pada run paper raw/ paper/
 noise:
-  kind: [white, in-band, pink, mains, blink, muscle, channel-loss, channel-shift]
+  kind: [white, in-band, pink, mains, blink, muscle, channel-shift, channel-loss, bad-channel, pops, bridge]
   levels: [0, 0.1, 0.2, 0.3, 0.4, 0.5]
 study:
   models: [pada, matt, secnet, eegnet, shallow, tcnet, atcnet, conformer, fbcsp, ts-lr]

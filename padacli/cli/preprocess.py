@@ -82,14 +82,16 @@ def preprocess(
         Batch(jobs, threads, scheduler),
     )
     if outcome.written:
-        _print_dataset(out, settings.split_kind, outcome.non_cues)
+        _print_dataset(out, outcome.non_cues)
     elif not outcome.failures:
         print(f"{out} exists and is up to date; --overwrite makes it again.")
     exit_on_failures(outcome.failures)
 
 
-def _print_dataset(path: Path, split: str, non_cues: dict[tuple[str, str], Counter[str]]) -> None:
+def _print_dataset(path: Path, non_cues: dict[tuple[str, str], Counter[str]]) -> None:
+    from padacli.cleaning.wording import fault_lines
     from padacli.epoching.account import Account, account_of_fold
+    from padacli.preprocessing.findings import lasting_faults
     from padacli.storage.dataset import Dataset, by_reason
 
     dataset = Dataset(path)
@@ -98,6 +100,8 @@ def _print_dataset(path: Path, split: str, non_cues: dict[tuple[str, str], Count
     remarks = defaultdict(list)
     accounts: dict[str, Account] = defaultdict(Account)
     tasks: dict[str, None] = {}
+    splits: dict[str, None] = {}
+    faults = defaultdict(list)
     for key in (key for key in keys if key.fold == 0):
         fold = dataset.summary(key)
         task = fold.task
@@ -123,10 +127,14 @@ def _print_dataset(path: Path, split: str, non_cues: dict[tuple[str, str], Count
                 len(quality.ica_removed),
             )
         )
+        splits[quality.split] = None
+        faults[key.task] += quality.faults.values()
         left_out = by_reason(quality.left_out)
         for remark in (
             *task.notes,
             quality.ica_note,
+            *filter(None, [quality.split_note]),
+            *lasting_faults(fold),
             *(f"channels left out ({reason}): {listing(names)}" for reason, names in left_out.items()),
             *(f"trials dropped: {reason}" for reason in by_reason(quality.dropped)),
         ):
@@ -140,11 +148,13 @@ def _print_dataset(path: Path, split: str, non_cues: dict[tuple[str, str], Count
     print()
     for name, account in accounts.items():
         print(f"Task {name}: {account}")
+        for line in fault_lines(faults[name]):
+            print(f"Task {name}: {line}")
     for remark, names in remarks.items():
         print(f"{'All subjects' if set(names) == everyone else listing(dict.fromkeys(names), most=6)}: {remark}")
     n_folds = max(key.fold for key in keys) + 1
     folds = f", first of {n_folds} folds shown" if n_folds > 1 else ""
     print(
         f"Wrote {path}: {counted(len(everyone), 'subject')}, {task.band[0]:g}-{task.band[1]:g} Hz "
-        f"at {task.sfreq:g} Hz, {split} split{folds}."
+        f"at {task.sfreq:g} Hz, {' or '.join(splits)} split{folds}."
     )

@@ -1,7 +1,7 @@
 """Filtering a recording segment by segment, and cutting its epochs."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -17,11 +17,14 @@ from padacli.signals.filtering import design_filter, rate_ratio, resample, zero_
 from padacli.signals.recording import Recording
 from padacli.signals.trials import Band
 
+Placed = dict[Segment, list[tuple[Epoch, int]]]  # epochs, each with its first sample in the resampled segment
+
 _MOST_PATCHED = 0.1  # of a channel's samples in a trial; with more, the whole is left to the repair
 _PADDED_CYCLES = 2.0  # of the band's lower edge, by when the filter has settled
 _LEAST_PADDING = 0.5  # seconds
 _ICA_BAND = (1.0, 40.0)
 _ICA_RATE = 80.0  # Hz, at least; ICA ignores order in time, so aliasing does it no harm
+_BATCHED = 2**16  # values; these stay in the cache
 _FILTERED_AT_ONCE = 2**21  # values; the filter makes several float64 copies
 
 
@@ -57,7 +60,7 @@ def cut_epochs(
         filtering = filtering._replace(extrapolate=False)
     segments = find_segments(signals, recording.breaks, native)
     drop_unusable(epochs, recording, window, segments)
-    placed: dict[Segment, list[tuple[Epoch, int]]] = defaultdict(list)
+    placed: Placed = defaultdict(list)
     for epoch in epochs:
         epoch.channels = channels
         if epoch.dropped:
@@ -70,47 +73,59 @@ def cut_epochs(
             epoch.dropped = "shorter than the window"
         else:
             placed[start, stop].append((epoch, min(max(onset, 0), latest)))
-    for (start, stop), members in placed.items():
-        _cut_segment(signals[:, start:stop], start, members, native, length, filtering)
-        for epoch, _ in members:
-            for row, is_out in dropouts.items():
-                if is_out[slice(*epoch.span)].mean() > _MOST_PATCHED:
-                    epoch.data[row] = 0
+    for batch in _batches(placed, len(signals)):
+        _cut_segments(signals, batch, native, length, filtering)
+    for row, is_out in dropouts.items():
+        for epoch in epochs:
+            if not epoch.dropped and is_out[slice(*epoch.span)].mean() > _MOST_PATCHED:
+                epoch.data[row] = 0
 
 
-def _padding(band: Band, sfreq: float, n_samples: int) -> int:
-    seconds = max(_LEAST_PADDING, _PADDED_CYCLES / (band[0] or band[1]))
-    return min(round(seconds * sfreq), 4 * n_samples)
+def _batches(placed: Placed, n_channels: int) -> Iterator[Placed]:
+    """Short segments of one length, such as trials that came cut, are filtered together to share the overhead."""
+    by_length = defaultdict(list)
+    for start, stop in placed:
+        by_length[stop - start].append((start, stop))
+    for n_samples, segments in by_length.items():
+        step = max(1, _BATCHED // (n_channels * n_samples))
+        for first in range(0, len(segments), step):
+            yield {segment: placed[segment] for segment in segments[first : first + step]}
 
 
-def _cut_segment(
-    signals: np.ndarray, start: int, members: list[tuple[Epoch, int]], native: float, length: int, filtering: Filtering
-) -> None:
-    """`members` are epochs, each with its first sample in the resampled segment."""
+def _cut_segments(signals: np.ndarray, batch: Placed, native: float, length: int, filtering: Filtering) -> None:
     stride = max(1, int(native / _ICA_RATE))
-    spans = [slice(epoch.span[0] - start, epoch.span[1] - start, stride) for epoch, _ in members]
-    thinned = len(range(spans[0].start, spans[0].stop, stride)) if filtering.for_ica else 0
-    data = np.empty((len(members), len(signals), length), np.float32)
-    for_ica = np.empty((len(members), len(signals), thinned), np.float32)
-    step = max(1, _FILTERED_AT_ONCE // signals.shape[1])
+    members = []
+    for index, (start, stop) in enumerate(batch):
+        for epoch, onset in batch[start, stop]:
+            members.append((index, start, epoch, onset))
+            thinned = len(range(*epoch.span, stride)) if filtering.for_ica else 0
+            epoch.data = np.empty((len(signals), length), np.float32)
+            epoch.for_ica = np.empty((len(signals), thinned), np.float32)
+    step = max(1, _FILTERED_AT_ONCE // sum(stop - start for start, stop in batch))
     for first in range(0, len(signals), step):
         rows = slice(first, first + step)
-        block = signals[rows].astype(np.float64)
+        block = np.stack([signals[rows, start:stop] for start, stop in batch], dtype=np.float64)
         if filtering.band[0]:
-            block -= block[:, :1].copy()  # the filter ignores an offset, and a flat channel stays exactly flat
-        padding = 0
-        if filtering.extrapolate:
-            padding = _padding(filtering.band, native, block.shape[1])
-            without_hum = remove_mains(block, native)[0] if filtering.remove_mains else block
-            block = extrapolate(without_hum, padding, padding)
-        own = slice(padding, block.shape[1] - padding)
-        filtered = zero_phase(design_filter(filtering.band, filtering.notch, native), block)[:, own]
+            block -= block[..., :1].copy()  # the filter ignores an offset, and a flat channel stays exactly flat
+        block, own = _padded(block, native, filtering)
+        filtered = zero_phase(design_filter(filtering.band, filtering.notch, native), block)[..., own]
         filtered = resample(filtered, rate_ratio(filtering.sfreq, native))
-        data[:, rows] = [filtered[:, onset : onset + length] for _, onset in members]
+        for index, _, epoch, onset in members:
+            epoch.data[rows] = filtered[index, :, onset : onset + length]
         if filtering.for_ica:
             band = (_ICA_BAND[0], min(_ICA_BAND[1], 0.45 * native))
-            broad = zero_phase(design_filter(band, filtering.notch, native), block)[:, own]
-            for_ica[:, rows] = [broad[:, span] for span in spans]
-    for index, (epoch, _) in enumerate(members):
-        epoch.data = data[index]
-        epoch.for_ica = for_ica[index]
+            broad = zero_phase(design_filter(band, filtering.notch, native), block)[..., own]
+            for index, start, epoch, _ in members:
+                epoch.for_ica[rows] = broad[index, :, epoch.span[0] - start : epoch.span[1] - start : stride]
+
+
+def _padded(block: np.ndarray, sfreq: float, filtering: Filtering) -> tuple[np.ndarray, slice]:
+    """(segments, channels, samples) as the filter gets them, and where their own samples lie in that."""
+    if not filtering.extrapolate:
+        return block, slice(None)
+    if filtering.remove_mains:  # strong hum would leak into the band at the joins
+        block = np.array([remove_mains(segment, sfreq)[0] for segment in block])
+    seconds = max(_LEAST_PADDING, _PADDED_CYCLES / (filtering.band[0] or filtering.band[1]))
+    padding = min(round(seconds * sfreq), 4 * block.shape[-1])
+    padded = extrapolate(block.reshape(-1, block.shape[-1]), padding, padding)
+    return padded.reshape(*block.shape[:2], -1), slice(padding, padding + block.shape[-1])

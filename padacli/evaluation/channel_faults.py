@@ -7,10 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from padacli.signals.filtering import design_filter, zero_phase
+from padacli.evaluation.degradations import AtLevel
 from padacli.signals.trials import Trials
-
-AtLevel = Callable[[float], np.ndarray]
 
 _NOISE = 20.0  # SDs of the channel, before filtering
 _POP = 1000.0  # likewise; 10 mV on a channel of 10 µV
@@ -80,6 +78,8 @@ def _times(recorded: Trials) -> np.ndarray:
 
 def _as_filtered(recorded: Trials, fault: np.ndarray) -> np.ndarray:
     """(trials, channels, samples with margins), in SDs → as the trials would hold it."""
+    from padacli.signals.filtering import design_filter, zero_phase  # SciPy's filters are slow to import
+
     margin = round(_MARGIN * recorded.sfreq)
     sections = design_filter(recorded.band, (), recorded.sfreq)
     filtered = np.array([zero_phase(sections, trial)[:, margin:-margin] for trial in fault], np.float32)

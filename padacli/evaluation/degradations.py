@@ -83,11 +83,6 @@ def muscle(scene: Scene, rng: np.random.Generator) -> AtLevel:
     return scene.adding(noise * (2 * burst * scene.nearness(("T7", "T8"), reach=0.7)).astype(np.float32))
 
 
-def channel_loss(scene: Scene, rng: np.random.Generator) -> AtLevel:
-    order = rng.permutation(len(scene.channels))[:, None]
-    return lambda level: scene.trials * (order >= int(level * len(order) + 0.5))
-
-
 def channel_shift(scene: Scene, rng: np.random.Generator) -> AtLevel:
     from padacli.signals.positions import STEP, interpolation, known_positions
 
@@ -104,8 +99,7 @@ def channel_shift(scene: Scene, rng: np.random.Generator) -> AtLevel:
 
 
 KINDS: dict[str, Callable[[Scene, np.random.Generator], AtLevel]] = {
-    each.__name__.replace("_", "-"): each
-    for each in (white, in_band, pink, mains, blink, muscle, channel_loss, channel_shift)
+    each.__name__.replace("_", "-"): each for each in (white, in_band, pink, mains, blink, muscle, channel_shift)
 }
 
 

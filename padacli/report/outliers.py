@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from padacli.errors import listing
+from padacli.preprocessing.findings import lasting_faults
 from padacli.storage.dataset import FoldSummary
 
 _NOISY = 4.0  # times the subject's median channel
@@ -14,10 +15,12 @@ _MAINS = 30.0  # times the power beside it
 
 
 def amplitude(fold: FoldSummary) -> float:
+    """The median channel's SD, in the recorded unit."""
     return float(np.median(fold.fitted["std"]))
 
 
 def noisy_channels(fold: FoldSummary) -> list[str]:
+    """Those that are much larger than the others throughout training, and were kept."""
     limit = _NOISY * amplitude(fold)
     return [name for name, std in zip(fold.channels, fold.fitted["std"], strict=True) if std > limit]
 
@@ -30,11 +33,13 @@ def concerns(folds: Sequence[FoldSummary]) -> list[list[str]]:
     most_lose_a_component = np.mean([bool(fold.quality.ica_removed) for fold in folds]) > 0.5
 
     def of(fold: FoldSummary) -> list[str]:
-        quality, ratio, kept = fold.quality, amplitude(fold) / usual_amplitude, len(fold.trial_ids)
+        quality = fold.quality
+        ratio = amplitude(fold) / usual_amplitude
+        kept = len(fold.trial_ids)
         lacking = [
             name for name, count in usual_channels.items() if 2 * count > len(folds) and name not in fold.channels
         ]
-        noisy = noisy_channels(fold)
+        noisy = noisy_channels(fold) + [name for name, reason in quality.left_out.items() if reason == "noisy"]
         checks = {
             f"{len(quality.dropped)} trials dropped": len(quality.dropped) > kept / 10,
             f"{kept} trials, where most have {usual_trials:.0f}": kept < 0.8 * usual_trials,
@@ -44,7 +49,7 @@ def concerns(folds: Sequence[FoldSummary]) -> list[list[str]]:
             "no eye component found": most_lose_a_component and not quality.ica_removed,
         }
         checks |= {f"mains at {hz} Hz remains": _has_peak(quality.spectrum_after, hz) for hz in (50, 60)}
-        return [concern for concern, holds in checks.items() if holds]
+        return lasting_faults(fold) + [concern for concern, holds in checks.items() if holds]
 
     return [of(fold) for fold in folds]
 

@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from padacli.cleaning.wording import fault_lines
+from padacli.preprocessing.findings import by_recording
 from padacli.report.outliers import concerns, noisy_channels
 from padacli.report.page import check_replaceable, write_page
 from padacli.report.scalp_map import scalp_map
 from padacli.storage.dataset import Dataset, FoldSummary, by_reason
 
-_TOP_HZ, _RANGE_DB = 70, 60
+_TOP_HZ = 70
+_RANGE_DB = 60
 _FEWEST_COMPONENTS = 3  # the nearest misses are shown too, to choose overrides from
 
 
@@ -62,6 +65,7 @@ def _entry(fold: FoldSummary, own_concerns: list[str]) -> dict[str, Any]:
         ],
         "left_out": by_reason(quality.left_out),
         "noisy": noisy_channels(fold),
+        "recordings": [(each, fault_lines(each.faults)) for each in by_recording(fold)],
         "dropped": by_reason(quality.dropped),
     }
 

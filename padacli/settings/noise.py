@@ -20,10 +20,13 @@ from padacli.settings.fields import (
 
 class NoiseSettings(Section):
     levels: Annotated[tuple[NotNegative, ...], Commas, Field(min_length=1), AfterValidator(distinct)] = setting(
-        (0.0, 0.2, 0.5), "Strengths; for added noise, in training deviations of each channel."
+        (0.0, 0.2, 0.5),
+        "Strengths; for added noise, in training SDs of each channel; for faults, the share of channels.",
     )
     kind: Annotated[Names, AnyCase, Field(min_length=1), AfterValidator(distinct)] = setting(
-        ("white",), "One or more of white, in-band, pink, mains, blink, muscle, channel-loss and channel-shift."
+        ("white",),
+        "One or more of white, in-band, pink, mains, blink, muscle, channel-shift, and the faults "
+        "channel-loss, bad-channel, pops and bridge.",
     )
     mains: Positive = setting(50.0, "Frequency of the mains noise in Hz.")
     repeats: Count = setting(5, "Independent draws per level.")

@@ -28,7 +28,7 @@ def removed_from(recorded: Trials, reference: Reference, ica: Ica) -> Removed:
 
 
 def as_recorded(stored: Trials, removed: Removed | None, channels: list[str], reference: Reference, ica: Ica) -> Trials:
-    """Undoes the z-score, ICA and the reference. Without `removed`, what those took away stays away."""
+    """Undoes the z-score, ICA and the reference."""
     assert stored.mean is not None and stored.std is not None, "a dataset's trials are z-scored"
     cleaned = stored.X * stored.std[:, None].astype(np.float32) + stored.mean[:, None].astype(np.float32)
     X = np.linalg.pinv(ica.cleaning @ reference.montage, _NOTHING).astype(np.float32) @ cleaned

@@ -224,10 +224,16 @@ class Dataset:
         return trials
 
     def removed(self, key: FoldKey) -> Removed | None:
-        """What the reference and ICA took from the test trials; None if they took nothing, or in format 1."""
+        """What the reference and ICA took from the test trials; None if they took nothing."""
         with self._open() as file:
             group = file.get(f"{_address(key)}/test/removed")
             return None if group is None else Removed(**_arrays_in(group))
+
+    def controls(self, keys: Iterable[FoldKey]) -> dict[FoldKey, dict[str, list[list[int]]]]:
+        """Each fold's `Quality.controls`."""
+        with self._open() as file:
+            records = {key: file[f"{_address(key)}/quality"].attrs["record"] for key in keys}
+        return {key: json.loads(record).get("controls", {}) for key, record in records.items()}
 
     def training_outlines(self, keys: Iterable[FoldKey]) -> dict[FoldKey, tuple[tuple[int, int, int], np.ndarray]]:
         """The shape and the labels of each fold's training trials."""

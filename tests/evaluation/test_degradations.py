@@ -3,8 +3,10 @@ import pytest
 from scipy import signal
 
 from padacli.errors import PadaError
+from padacli.evaluation.channel_faults import CHANNEL_FAULTS
 from padacli.evaluation.degradations import KINDS, Scene
 from padacli.signals.positions import STEP, known_positions
+from padacli.signals.trials import Trials
 from tests.helpers import NAMES, rows
 
 ZEROS = np.zeros((60, 16, 1000), np.float32)
@@ -47,9 +49,12 @@ def test_blinks_are_frontal_and_muscle_is_temporal_fast_and_brief():
         degraded("blink", 1, channels=[f"E{n}" for n in range(16)])
 
 
-def test_lost_channels_are_a_nested_share():
-    fewer, more = (degraded("channel-loss", level, ZEROS + 1).mean((0, 2)) for level in (0.2, 0.5))
-    assert (fewer == 0).sum() == 3 and (more == 0).sum() == 8 and (more <= fewer).all()
+@pytest.mark.parametrize(("kind", "count"), [("channel-loss", 3), ("bad-channel", 3), ("pops", 3), ("bridge", 4)])
+def test_faults_strike_a_nested_share_of_the_channels(kind, count):
+    X = np.random.default_rng(0).standard_normal((2, 16, 200), np.float32)
+    struck = CHANNEL_FAULTS[kind](Trials(X, NAMES, 100.0, (1.0, 40.0)), np.random.default_rng(1))
+    fewer, more = ((struck(level) != X).any((0, 2)) for level in (0.2, 0.5))
+    assert fewer.sum() == count and more.sum() == 8 and (more >= fewer).all()
 
 
 def test_a_shifted_cap_samples_the_field_a_step_away():
@@ -61,7 +66,7 @@ def test_a_shifted_cap_samples_the_field_a_step_away():
 
 def test_kinds_accumulate(pada, dataset):
     pada("train", dataset, "--model", "ts-lr")
-    for kind in ("white,pink", ",".join(KINDS)):
+    for kind in ("white,pink", ",".join([*KINDS, "channel-loss"])):
         pada("noise-test", "--kind", kind, "--repeats", "2")
     pada("noise-test", "--kind", "white", "--repeats", "2", "--levels", "0.5,1")
     assert len(rows("runs/ts-lr/noise.csv")) == 3 * 2 * (8 * 3 + 1)
