@@ -3,7 +3,6 @@
 #   pada run learning-curve raw/ curve/
 preprocess:
   train_trials: 12
-  most_train_trials: 20
 study:
   models: [pada, ts-lr]
   vary: [pada, ts-lr]

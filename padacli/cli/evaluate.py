@@ -45,17 +45,20 @@ def evaluate(
     found = find_runs(runs or ())
     batch = Batch(jobs, threads, scheduler)
 
+    from padacli.evaluation.controls import quick_controls
     from padacli.evaluation.scoring import evaluate_run
 
     failures = []
     for run in found:
         evaluation = evaluate_run(run, batch, permutations)
         failures += evaluation.failures
+        controls = quick_controls(run, [each.record for each in evaluation.results])
         for task in dict.fromkeys(each.record.task for each in evaluation.results):
             results = [each for each in evaluation.results if each.record.task == task]
             used = max((each.record.target_data_used for each in results), key=len)
             print(f"{run.folder}, task {task}. Target data used: each model saw {used}.")
             _print_subjects([row for row in evaluation.subjects if row["task"] == task], permutations)
+            _print_caveats(results, [row for row in controls if row["task"] == task])
             _print_sessions([row for row in evaluation.sessions if row["task"] == task])
             _print_confusion(results)
     exit_on_failures(failures)
@@ -90,6 +93,27 @@ def _print_subjects(subjects: Sequence[dict[str, Any]], permutations: int) -> No
             "within each session and fold, against fixed predictions; the statistic is balanced accuracy."
         )
     print()
+
+
+def _print_caveats(results: "Sequence[Scored]", controls: Sequence[dict[str, Any]]) -> None:
+    from padacli.signals.trials import HOPELESS, REJECTED
+
+    lines = [
+        f"Control {row['control']} is flagged. {row['finding']}" for row in controls if row["verdict"] == "flagged"
+    ]
+    others = [f"{row['control']} {row['verdict']}" for row in controls if row["verdict"] != "flagged"]
+    if others:
+        lines.append(f"Controls: {', '.join(others)}.")
+    rows = (row for each in results for row in each.predictions)
+    faults = {(row["subject"], row["trial"]): row.get("faults", "") for row in rows}
+    marked = sum(HOPELESS in cell or REJECTED in cell for cell in faults.values())
+    if marked:
+        lines.append(
+            f"Beyond repair or above reject, and scored all the same: {counted(marked, 'test trial')}; "
+            "see the faults in predictions.csv."
+        )
+    if lines:
+        print(*lines, sep="\n", end="\n\n")
 
 
 def _print_sessions(sessions: Sequence[dict[str, Any]]) -> None:

@@ -8,8 +8,9 @@ import numpy as np
 from scipy.special import ndtr
 
 from padacli.errors import listing
+from padacli.evaluation.qualities import fold_qualities
 from padacli.storage import tables
-from padacli.storage.dataset import BEFORE_CUE, EYES, TRIAL_ORDER, Dataset
+from padacli.storage.dataset import BEFORE_CUE, EYES, TRIAL_ORDER
 from padacli.storage.run import ModelRecord, Run
 
 SHUFFLED = "shuffled-labels"
@@ -59,20 +60,16 @@ def judge(name: str, control: Run | str, study: Run, band_start: float) -> list[
 
 def quick_controls(study: Run, records: Sequence[ModelRecord]) -> list[tables.Row]:
     """Such rows for the controls that `preprocess` ran on the folds of these models, whose run has been evaluated."""
-    folds_by_dataset = defaultdict(list)
-    for record in {record.fold_key: record for record in records}.values():
-        folds_by_dataset[record.dataset].append(record.fold_key)
     counts: dict[tuple[str, str], dict[str, np.ndarray]] = defaultdict(dict)
-    for link, keys in folds_by_dataset.items():
-        for key, controls in Dataset(study.follow(link)).controls(keys).items():
-            for name, confusion in controls.items():
-                by_subject = counts[key.task, name]
-                by_subject[key.subject] = by_subject.get(key.subject, 0) + np.array(confusion)
+    for key, quality in fold_qualities(study, records).items():
+        for name, confusion in quality.controls.items():
+            by_subject = counts[key.task, name]
+            by_subject[key.subject] = by_subject.get(key.subject, 0) + np.array(confusion)
     own = _scores(study) if counts else {}
     rows = []
     for (task, name), by_subject in sorted(counts.items()):
         theirs = {subject: _against_guessing(confusion) for subject, confusion in by_subject.items()}
-        row = _verdict(name, theirs, own[task], records[0].settings["preprocess"]["band"][0])
+        row = _verdict(name, theirs, own.get(task, {}), records[0].settings["preprocess"]["band"][0])
         if row is not None:
             rows.append({"task": task, "control": name} | row)
     return rows

@@ -36,10 +36,9 @@ def concerns(folds: Sequence[FoldSummary]) -> list[list[str]]:
         quality = fold.quality
         ratio = amplitude(fold) / usual_amplitude
         kept = len(fold.trial_ids)
-        lacking = [
-            name for name, count in usual_channels.items() if 2 * count > len(folds) and name not in fold.channels
-        ]
         noisy = noisy_channels(fold) + [name for name, reason in quality.left_out.items() if reason == "noisy"]
+        common = [name for name, count in usual_channels.items() if 2 * count > len(folds)]
+        lacking = [name for name in common if name not in fold.channels and name not in noisy]
         checks = {
             f"{len(quality.dropped)} trials dropped": len(quality.dropped) > kept / 10,
             f"{kept} trials, where most have {usual_trials:.0f}": kept < 0.8 * usual_trials,

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from padacli.evaluation.controls import quick_controls
 from padacli.statistics.compared_runs import ComparedRun, read_scores, subject_means
 from padacli.storage import tables
 from padacli.storage.freshness import Audit, audit_run
@@ -57,10 +58,17 @@ class Results:
         return tables.read_table(self.run.folder / tables.CONFUSION, tables.CONFUSION_COLUMNS)
 
     def controls(self, task: str) -> list[tables.Row]:
-        if not self.audit.has_current(tables.CONTROLS):
-            return []
-        rows = tables.read_table(self.run.folder / tables.CONTROLS, tables.CONTROL_COLUMNS)
-        return [row | {"run": self.name} for row in rows if row["task"] == task]
+        """The quick controls, unless `pada run --controls` has run the full one of that name, and those."""
+        rows = self._quick_controls
+        if self.audit.has_current(tables.CONTROLS):
+            full = tables.read_table(self.run.folder / tables.CONTROLS, tables.CONTROL_COLUMNS)
+            rows = [row for row in full if row["verdict"] == "not run"] + rows
+            rows += [row for row in full if row["verdict"] != "not run"]
+        return list({row["control"]: row | {"run": self.name} for row in rows if row["task"] == task}.values())
+
+    @cached_property
+    def _quick_controls(self) -> list[tables.Row]:
+        return quick_controls(self.run, self.audit.current)
 
     def accuracies(self, task: str) -> dict[str, float]:
         return {subject: float(score) for subject, score in self.entrant.scores.get(task, {}).items()}

@@ -229,11 +229,10 @@ class Dataset:
             group = file.get(f"{_address(key)}/test/removed")
             return None if group is None else Removed(**_arrays_in(group))
 
-    def controls(self, keys: Iterable[FoldKey]) -> dict[FoldKey, dict[str, list[list[int]]]]:
-        """Each fold's `Quality.controls`."""
+    def qualities(self, keys: Iterable[FoldKey]) -> dict[FoldKey, Quality]:
+        """Quicker than each fold's `summary`."""
         with self._open() as file:
-            records = {key: file[f"{_address(key)}/quality"].attrs["record"] for key in keys}
-        return {key: json.loads(record).get("controls", {}) for key, record in records.items()}
+            return {key: _read_quality(file[_address(key)]) for key in keys}
 
     def training_outlines(self, keys: Iterable[FoldKey]) -> dict[FoldKey, tuple[tuple[int, int, int], np.ndarray]]:
         """The shape and the labels of each fold's training trials."""
@@ -268,7 +267,7 @@ class Dataset:
                 len(test),
                 train + test,
                 self._read_steps(fold, task),
-                Quality(**json.loads(fold["quality"].attrs["record"]), **_arrays_in(fold["quality"])),
+                _read_quality(fold),
             )
 
     def _read_steps(self, fold: h5py.Group, task: TaskInfo) -> StoredSteps:
@@ -311,6 +310,10 @@ def _address(key: FoldKey) -> str:
 
 def _arrays_in(group: h5py.Group) -> dict[str, Any]:
     return {name: group[name][()] for name in group if name not in ("train", "test", "quality")}
+
+
+def _read_quality(fold: h5py.Group) -> Quality:
+    return Quality(**json.loads(fold["quality"].attrs["record"]), **_arrays_in(fold["quality"]))
 
 
 def _read_task(attributes: Mapping[str, Any]) -> TaskInfo:

@@ -89,6 +89,8 @@ def _variants(settings: Settings, start: float, end: float) -> dict[str, Setting
         reference=(),
         notch=(),
         ica=False,
+        repair=False,  # it would take a glance for a pop
+        reject=None,
         band=(min(settings.preprocess.band[0], 0.5), EYE_BAND_ENDS),
         sfreq=_EYE_RATE,
     )
@@ -96,5 +98,7 @@ def _variants(settings: Settings, start: float, end: float) -> dict[str, Setting
     return {
         SHUFFLED: settings.changed("preprocess", shuffle_labels=True),
         EYES: eyes,
-        BEFORE_CUE: alone.changed("preprocess", window=(cue - min(end - start, _BEFORE_CUE_SECONDS), cue)),
+        BEFORE_CUE: alone.changed(
+            "preprocess", window=(cue - min(end - start, _BEFORE_CUE_SECONDS), cue), baseline=None
+        ),
     }

@@ -34,14 +34,14 @@ def plan_study(files: Sequence[Layer], typed: Sequence[Layer]) -> list[PlannedRu
     pairs = [("", model) for model in models]
     pairs += [(variant, model) for variant in common.study.variants for model in _varied(common, models)]
 
-    datasets = {_effective(common, common.unused_in("preprocess"), "preprocess"): "data.h5"}
+    asked = {pair: _settings_of(*pair, common, models, files, typed) for pair in pairs}
+    sizes = {each.preprocess.train_trials for each in asked.values()}
+    first = _on_common_test_set(common, sizes)
+    datasets = {_effective(first, first.unused_in("preprocess"), "preprocess"): "data.h5"}
     planned: dict[str, PlannedRun] = {}  # by all that has an effect
     unused: dict[str, list[dict[Place, str]]] = {model: [] for model in models}  # per run
     for variant, model in pairs:
-        prefer = (model, "train", "preprocess")
-        own = Layer(f"study.models.{model}: ", list(models[model].items()), prefer)
-        changes = Layer(f"study.variants.{variant}: ", list(common.study.variants.get(variant, {}).items()), prefer)
-        settings = merge([*files, own, *typed, Layer("", [("train.model", model)]), changes])
+        settings = _on_common_test_set(asked[variant, model], sizes)
         protocol = find_protocol(settings)
         noise_calls(settings.noise)
         idle = protocol.unused() | settings.unused_in("preprocess", "noise")
@@ -67,6 +67,28 @@ def plan_study(files: Sequence[Layer], typed: Sequence[Layer]) -> list[PlannedRu
     for name in dict.fromkeys(each.settings.train.model for each in planned.values()):
         find_model(name).check_installed()  # now, not hours into the study
     return list(planned.values())
+
+
+def _settings_of(
+    variant: str,
+    model: str,
+    common: Settings,
+    models: dict[str, dict[str, Any]],
+    files: Sequence[Layer],
+    typed: Sequence[Layer],
+) -> Settings:
+    prefer = (model, "train", "preprocess")
+    own = Layer(f"study.models.{model}: ", list(models[model].items()), prefer)
+    changes = Layer(f"study.variants.{variant}: ", list(common.study.variants.get(variant, {}).items()), prefer)
+    return merge([*files, own, *typed, Layer("", [("train.model", model)]), changes])
+
+
+def _on_common_test_set(settings: Settings, sizes: set[int | None]) -> Settings:
+    """The points of a learning curve are all tested on what the largest of its training sets leaves."""
+    counts = [size for size in sizes if size]
+    if len(counts) < 2 or not settings.preprocess.train_trials or settings.preprocess.most_train_trials:
+        return settings
+    return settings.changed("preprocess", most_train_trials=max(counts))
 
 
 def _models(common: Settings) -> dict[str, dict[str, Any]]:
