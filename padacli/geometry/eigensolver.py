@@ -6,6 +6,7 @@ Work arrays end in the lane axis. No lane's result depends on what the other lan
 import numpy as np
 from numba import njit
 
+from padacli.geometry.compiling import kernel
 from padacli.geometry.lanes import WIDTH, aligned_zeros, if_less, load, root, splat, store, total
 
 _MOST_SWEEPS = 40  # per eigenvalue; three or four are usual
@@ -13,7 +14,7 @@ _ROUNDING = 6e-8
 _NEGLIGIBLE = 1e-10  # beside a largest entry of 1; its square is still a normal float32
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def solve(matrices: np.ndarray, values: np.ndarray, bases: np.ndarray) -> None:
     """Decompose float32 `matrices` (count, n, n), of which only the lower triangles are read.
 

@@ -9,10 +9,12 @@ from numba import njit
 from numba.extending import overload, register_jitable
 from torch import Tensor
 
+from padacli.geometry.compiling import kernel
 from padacli.geometry.eigensolver import solve
 from padacli.geometry.lanes import WIDTH, aligned_zeros, if_less, load, splat, store
 
 _LARGEST_IN_LANES = 64  # beyond this a block of matrices outgrows the cache
+_MOST_AT_ONCE = 16_384  # cuSOLVER's batched solver refuses more than about 32,000 matrices
 
 
 def decompose(matrices: Tensor) -> "LaneSpectrum | TorchSpectrum":
@@ -27,7 +29,10 @@ class TorchSpectrum:
     def __init__(self, matrices: Tensor) -> None:
         # torch would raise for the whole batch at one matrix that is not finite.
         finite = matrices.isfinite().all(-1).all(-1, keepdim=True)
-        values, self.vectors = torch.linalg.eigh(matrices.where(finite.unsqueeze(-1), 0))
+        flat = matrices.where(finite.unsqueeze(-1), 0).reshape(-1, *matrices.shape[-2:])
+        parts = [torch.linalg.eigh(part) for part in flat.split(_MOST_AT_ONCE)]
+        self.vectors = torch.cat([part.eigenvectors for part in parts]).view(matrices.shape)
+        values = torch.cat([part.eigenvalues for part in parts]).view(matrices.shape[:-1])
         self.values = values.where(finite, torch.nan)
 
     def compose(self, results: Tensor) -> Tensor:
@@ -102,7 +107,7 @@ def _rows(tensor: Tensor, axes: int) -> np.ndarray:
     return np.ascontiguousarray(tensor.detach().numpy()).reshape(-1, *tensor.shape[-axes:])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _compose(bases: np.ndarray, results: np.ndarray, out: np.ndarray) -> None:
     n = bases.shape[1]
     work = aligned_zeros((2 * n + 1) * n * WIDTH).reshape(2 * n + 1, n, WIDTH)
@@ -118,7 +123,7 @@ def _compose(bases: np.ndarray, results: np.ndarray, out: np.ndarray) -> None:
         _out_of_lanes(product, out[block * WIDTH :])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _pull_back(bases: np.ndarray, spectrum: Any, tolerance: float, grad: np.ndarray, out: np.ndarray) -> None:
     n = bases.shape[1]
     work = aligned_zeros((2 * n + 3) * n * WIDTH).reshape(2 * n + 3, n, WIDTH)

@@ -8,6 +8,7 @@ from numba import njit
 from torch import Tensor
 from torch.nn import functional
 
+from padacli.geometry.compiling import kernel
 from padacli.geometry.lanes import WIDTH, aligned_zeros, load, splat, store, total
 
 _MAPS = 5  # output maps held in registers at once; the kernels below spell them out
@@ -97,7 +98,7 @@ def _join(segments: np.ndarray, first: int, offsets: np.ndarray, padding: int, t
             _copy(segments[index, first + row], 0, target[row], at, min(length, target.shape[1] - at), offsets[row])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _filter(signals: np.ndarray, offsets: np.ndarray, filters: np.ndarray, padding: int, out: np.ndarray) -> None:
     """out[map, t] = Σ filters[map, c, k] · padded signals[c, t + k]"""
     models, trials, segments, maps, length = out.shape
@@ -128,7 +129,7 @@ def _filter(signals: np.ndarray, offsets: np.ndarray, filters: np.ndarray, paddi
                     _copy(y[row], index * length, out[model, trial, index, first + row], 0, length, np.float32(0))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _correlate(signals: np.ndarray, offsets: np.ndarray, grad: np.ndarray, padding: int, out: np.ndarray) -> None:
     """out[map, c, k] += Σ grad[map, t] · padded signals[c, t + k] over trials, two (c, k) at a time."""
     models, trials, segments, maps, length = grad.shape
