@@ -1,39 +1,41 @@
 #!/usr/bin/env bash
-#SBATCH --job-name=pada
-#SBATCH --cpus-per-task=1
-#SBATCH --mem-per-cpu=4G
-#SBATCH --time=04:00:00
-# A large cohort as a Slurm job array, then one job that scores and compares. Repeat it to resume.
+# A large cohort on Slurm: an array that preprocesses, one that trains, and a job that scores and compares.
+# Repeat the command to resume it.
 #   bash cohort-slurm.sh RAW OUT [sbatch options]
 # RAW/pada.yaml holds the study's settings: `pada template neuroscan-227` prints a start.
-# Each subject is trained alone; docs/batches.md shards the protocols that learn from others.
+# docs/batches.md explains the variables SHARDS, TRAIN_SHARDS, MODELS, PROTOCOL and FROM.
 set -euo pipefail
 
 raw=${1:?usage: cohort-slurm.sh RAW OUT [sbatch options]}
 out=${2:?usage: cohort-slurm.sh RAW OUT [sbatch options]}
-shards=${SHARDS:-20}  # at most one per subject
-read -ra models <<<"${MODELS:-pada ts-lr}"
-pipeline=()
-[[ -f $raw/pada.yaml ]] && pipeline=(--pipeline "$raw/pada.yaml")
-
-case ${PADA_STAGE:-submit} in
-submit)
-    mkdir -p "$out/logs"
-    array=$(PADA_STAGE=shard sbatch --parsable --array="1-$shards" --output="$out/logs/shard-%a.log" "${@:3}" "$0" "$raw" "$out")
-    PADA_STAGE=finish sbatch --dependency="afterany:${array%%;*}" --output="$out/logs/finish.log" "${@:3}" "$0" "$raw" "$out"
-    ;;
-shard)
-    status=0  # a subject that fails stops no other, but shows in the exit status
-    data=$out/data-$SLURM_ARRAY_TASK_ID.h5
-    pada preprocess "$raw" "$data" --shard "$SLURM_ARRAY_TASK_ID/$shards" || status=$?
-    for model in "${models[@]}"; do
-        pada train "$data" --model "$model" --out "$out/runs/$model" ${pipeline[@]+"${pipeline[@]}"} || status=$?
-    done
-    exit $status
-    ;;
-finish)
-    pada evaluate "$out/runs"
-    pada noise-test "$out/runs" ${pipeline[@]+"${pipeline[@]}"}
-    pada stats "$out/runs" --reference "${models[0]}" --out "$out/stats.csv"
-    ;;
+options=("${@:3}")
+shards=${SHARDS:-20}
+models=${MODELS:-pada ts-lr}
+[[ -n ${FROM:-} ]] && models=${MODELS:-}
+case ${PROTOCOL:-} in  # more jobs than pretrained models would each train the same one
+cohort) train_shards=${TRAIN_SHARDS:-5} ;;
+pooled) train_shards=${TRAIN_SHARDS:-1} ;;
+*) train_shards=${TRAIN_SHARDS:-$shards} ;;
 esac
+pada=$(command -v pada) || {
+    echo "error: pada is not on the PATH; activate its environment" >&2
+    exit 2
+}
+study=("$pada" "$raw" "$out" "$shards" "$models" "${PROTOCOL:-}" "${FROM:-}")
+
+# sbatch refuses two ways of asking for memory at once.
+memory=${SBATCH_MEM_PER_NODE:-}${SBATCH_MEM_PER_CPU:-}${SBATCH_MEM_PER_GPU:-}
+[[ -n $memory || " ${*:3}" =~ \ --mem(-per-[cg]pu)?[=\ ] ]] || options+=(--mem-per-cpu=4G)
+
+job=
+submit() {  # STAGE and its number of parts. It waits for the stage before, even if a subject failed there.
+    job=$(sbatch --parsable --output="$out/logs/$1-%a.log" ${options[@]+"${options[@]}"} --array="1-$2" \
+        ${job:+"--dependency=afterany:$job"} "$(dirname "$0")/cohort-stage.sh" "$1" "/$2" "${study[@]}")
+    job=${job%%;*}
+    echo "Submitted $1 as job $job."
+}
+
+mkdir -p "$out/logs"
+submit preprocess "$shards"
+submit train "$train_shards"
+submit score 1
