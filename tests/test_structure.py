@@ -7,7 +7,7 @@ import padacli
 
 # Data flows down this list, and imports point only up it.
 LAYERS = """
-    __version__ errors limits names sampling text_tables text_yaml settings jobs signals cleaning geometry
+    __version__ errors limits names paths sampling text_tables text_yaml settings jobs signals cleaning geometry
     recordings epoching models steps decoder storage preprocessing training evaluation statistics
     live report study python cli __main__
 """.split()

@@ -72,8 +72,11 @@ def _top(
         raise typer.Exit
 
 
-def call(arguments: list[str]) -> int:
-    """One call of the command; returns its exit status."""
+def call(arguments: list[str] | None = None) -> int:
+    """One call of the command; returns its exit status.
+
+    Without `arguments` the parser takes the process's own, and on Windows expands their wildcards.
+    """
     logger, handler = logging.getLogger("padacli"), logging.StreamHandler(sys.stderr)
     handler.setFormatter(logging.Formatter("warning: %(message)s"))
     logger.handlers, logger.propagate = [handler], False
@@ -94,9 +97,10 @@ def call(arguments: list[str]) -> int:
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # Windows would give a redirected output its local code page, and pada's own readers take UTF-8.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     sys.unraisablehook = _keep_interrupts
-    sys.exit(call(sys.argv[1:]))
+    sys.exit(call())
 
 
 def _keep_interrupts(lost: "sys.UnraisableHookArgs") -> None:
@@ -107,6 +111,7 @@ def _keep_interrupts(lost: "sys.UnraisableHookArgs") -> None:
         sys.__unraisablehook__(lost)
 
 
-def _command(arguments: list[str]) -> str:
+def _command(arguments: list[str] | None) -> str:
+    arguments = sys.argv[1:] if arguments is None else arguments
     names = {command.callback.__name__.replace("_", "-") for command in app.registered_commands if command.callback}
     return f"{arguments[0]} " if arguments and arguments[0] in names else ""

@@ -8,11 +8,11 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from contextvars import ContextVar
 from copy import copy
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -118,7 +118,8 @@ class Batch:
     def _on_cores(self, jobs: Sequence[Callable[[], Any]]) -> Iterator[Any]:
         from joblib import Parallel, delayed, parallel_config
 
-        options = {"inner_max_num_threads": self.threads, "initializer": _end_with, "initargs": (os.getpid(),)}
+        reader, _ = _lifeline()
+        options = {"inner_max_num_threads": self.threads, "initializer": _end_with, "initargs": (reader,)}
         with parallel_config("loky", n_jobs=self.jobs, **options):
             yield from Parallel(return_as="generator", batch_size=1)(delayed(job)() for job in jobs)
 
@@ -179,16 +180,23 @@ def limited_threads(threads: int) -> Iterator[None]:
             sys.modules["torch"].set_num_threads(before or (asked.isdecimal() and int(asked)) or granted_cores())
 
 
-def _end_with(parent: int) -> None:
+@cache
+def _lifeline() -> tuple[Any, Any]:
+    """A pipe that nothing is written to. Every system closes its second end when this process ends."""
+    from multiprocessing import Pipe
+
+    return Pipe(duplex=False)
+
+
+def _end_with(lifeline: Any) -> None:
     """A worker would otherwise carry on after its command is killed."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        with suppress(EOFError, OSError):
+            lifeline.recv_bytes()
         os._exit(1)
 
-    if os.getppid() == parent:
-        threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _in_worker(call: Callable[[], Any], folder: Path, threads: int) -> Any:

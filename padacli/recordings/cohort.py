@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from padacli.errors import PadaError, UsageError, listing
 from padacli.names import Spellings, matching, natural_key
+from padacli.paths import relative_path
 from padacli.recordings.file_sets import files_of, recordings_among
 from padacli.recordings.formats import read_recording
 from padacli.recordings.identity import CLASS, FIELDS, Parts, compile_pattern, recognise
@@ -140,7 +141,7 @@ def _recordings_below(root: Path, settings: PreprocessSettings) -> list[Path]:
 
 
 def _split_class(path: Path, root: Path, source: str) -> tuple[str, PurePosixPath]:
-    relative = Path(os.path.relpath(path, root))
+    relative = relative_path(path, root)
     return split_class(PurePosixPath(relative.as_posix()), root.resolve().name, source)
 
 

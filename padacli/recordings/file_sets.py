@@ -1,6 +1,7 @@
 """Which files are recordings, and which other files belong to each."""
 
 import re
+import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -64,12 +65,19 @@ def with_lower_case_suffixes(path: Path) -> tuple[Path, TemporaryDirectory[str] 
     names = [_SUFFIXES.sub(lambda found: found[0].lower(), file.name) for file in files]
     if names == [file.name for file in files]:
         return path, None
-    folder = TemporaryDirectory()
+    folder = TemporaryDirectory(ignore_cleanup_errors=True)
     for file, name in zip(files, names, strict=True):
         for link in (Path(folder.name, name), Path(folder.name, file.name)):
             if not link.exists():
-                link.symlink_to(file.absolute())
+                _link_or_copy(file, link)
     return Path(folder.name, names[0]), folder
+
+
+def _link_or_copy(file: Path, link: Path) -> None:
+    try:
+        link.symlink_to(file.absolute())
+    except OSError:  # Windows asks a privilege for links
+        shutil.copyfile(file, link)
 
 
 def _in_either_case(path: Path) -> Path:

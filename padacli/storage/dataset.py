@@ -280,11 +280,21 @@ class Dataset:
     @contextmanager
     def _open(self) -> Iterator[h5py.File]:
         try:
-            # Under the usual driver, HDF5 refuses a file that this process has open with locking, as h5py does.
-            with h5py.File(self.path, "r", driver="stdio", locking=False) as file:
+            with _open_to_read(self.path) as file:
                 yield file
         except (OSError, KeyError) as error:
             raise PadaError(f"{self.path}: not a readable pada dataset ({first_line(error)})") from error
+
+
+@contextmanager
+def _open_to_read(path: Path) -> Iterator[h5py.File]:
+    """Under its usual driver, HDF5 refuses a file that this process has open with locking, as h5py does."""
+    if str(path).isascii():
+        with h5py.File(path, "r", driver="stdio", locking=False) as file:
+            yield file
+    else:  # on Windows the stdio driver cannot spell it; reading through Python is slower
+        with path.open("rb") as stream, h5py.File(stream, "r") as file:
+            yield file
 
 
 @contextmanager

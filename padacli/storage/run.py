@@ -1,7 +1,6 @@
 """A run: a folder with one safetensors file per fitted model, and the tables scored from them."""
 
 import json
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -16,6 +15,7 @@ from safetensors.numpy import save
 from padacli.decoder import Decoder
 from padacli.errors import PadaError, UsageError, concerning, first_line, listing
 from padacli.names import natural_key
+from padacli.paths import relative_path
 from padacli.steps.step import Arrays, StoredSteps, restore_steps
 from padacli.storage import migrations
 from padacli.storage.dataset import FoldKey
@@ -134,11 +134,11 @@ class Run:
 
     def link_to(self, dataset: Path) -> str:
         """How the run's records name a dataset, so that both can move together."""
-        return Path(os.path.relpath(dataset.resolve(), self.folder.resolve())).as_posix()
+        return relative_path(dataset.resolve(), self.folder.resolve()).as_posix()
 
     def follow(self, link: str) -> Path:
         """The inverse of `link_to`."""
-        return Path(os.path.relpath(self.folder.resolve() / link))
+        return relative_path(self.folder.resolve() / link)
 
     def replace_record(self, record: ModelRecord) -> None:
         """Keep the model, and change what it says of itself."""
