@@ -6,6 +6,7 @@ A level is the share of the channels that are struck. Each kind draws its random
 from collections.abc import Callable
 
 import numpy as np
+from scipy import fft
 
 from padacli.evaluation.degradations import AtLevel
 from padacli.signals.trials import Trials
@@ -31,7 +32,7 @@ def pops(recorded: Trials, rng: np.random.Generator) -> AtLevel:
     """The channels jump by 1,000 SDs once in every trial, each at its own time, and settle."""
     shape = (*recorded.X.shape[:2], 1)
     since = (_times(recorded) - rng.uniform(0, recorded.X.shape[-1] / recorded.sfreq, shape)).astype(np.float32)
-    jumps = rng.choice([-1, 1], shape) * (since >= 0) * np.exp(-np.abs(since) / _POP_SECONDS)
+    jumps = rng.choice([-1, 1], shape).astype(np.float32) * (since >= 0) * np.exp(-np.abs(since) / _POP_SECONDS)
     return _adding(recorded, _POP * _as_filtered(recorded, jumps), rng)
 
 
@@ -78,9 +79,15 @@ def _times(recorded: Trials) -> np.ndarray:
 
 def _as_filtered(recorded: Trials, fault: np.ndarray) -> np.ndarray:
     """(trials, channels, samples with margins), in SDs → as the trials would hold it."""
-    from padacli.signals.filtering import design_filter, zero_phase  # SciPy's filters are slow to import
+    # SciPy's filters are slow to import.
+    from scipy.signal import freqz_sos
 
-    margin = round(_MARGIN * recorded.sfreq)
+    from padacli.signals.filtering import design_filter
+
+    length = fft.next_fast_len(fault.shape[-1], real=True)
     sections = design_filter(recorded.band, (), recorded.sfreq)
-    filtered = np.array([zero_phase(sections, trial)[:, margin:-margin] for trial in fault], np.float32)
-    return filtered * np.median(recorded.X.std(axis=-1), axis=0)[:, None]
+    response = freqz_sos(sections, 2 * np.pi * fft.rfftfreq(length))[1]
+    gain = np.square(np.abs(response), dtype=np.float32)  # forward and backward
+    filtered = fft.irfft(fft.rfft(fault, length) * gain, length)
+    margin = round(_MARGIN * recorded.sfreq)
+    return filtered[..., margin : margin + recorded.X.shape[-1]] * np.median(recorded.X.std(axis=-1), axis=0)[:, None]
