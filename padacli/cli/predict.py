@@ -5,13 +5,15 @@ from typing import Annotated
 import typer
 
 from padacli.cli.options import Assignments, Overwrite, Pipeline, Raw, parse_names, study_files
-from padacli.errors import PadaError, listing
+from padacli.errors import PadaError, UsageError, listing
 
 logger = logging.getLogger(__name__)
 
 
 def predict(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="The trained run.")],
+    run: Annotated[
+        Path, typer.Argument(metavar="RUN", help="The trained run, or imagery for the decoder that comes with pada.")
+    ],
     raw: Raw,
     subject: Annotated[
         str | None, typer.Option(metavar="NAME", help="Whose model to use. Unset: as the paths say.")
@@ -20,6 +22,9 @@ def predict(
     cues: Annotated[
         str, typer.Option(metavar="MARKER,...", show_default=False, help="Markers that start unlabelled trials.")
     ] = "",
+    events: Annotated[
+        str | None, typer.Option(metavar="NAME=MARKER,...", help="For imagery: the classes, as in preprocess.")
+    ] = None,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The table to write.")] = Path("predictions.csv"),
     pipeline: Pipeline = None,
     assignments: Assignments = None,
@@ -30,28 +35,38 @@ def predict(
     \b
     pada predict runs/pada new/S01_day3.cnt
     pada predict runs/pada new.edf --subject S01 --cues go
+    pada predict imagery new.edf --events left=1,right=2
     """
     from padacli.jobs.batch import limited_threads
     from padacli.settings.resolving import resolve_layout
     from padacli.storage.files import fingerprint
     from padacli.storage.run import find_run
+    from padacli.storage.shipped import is_shipped
     from padacli.storage.tables import read_note, write_predictions
 
-    layout = resolve_layout(study_files(pipeline, raw), assignments or ())
-    found = find_run(run)
+    found = None if is_shipped(run) else find_run(run)
+    if events and found:
+        raise UsageError("--events is for imagery, as a run keeps its own classes; leave it out")
+    layout = resolve_layout(
+        study_files(pipeline, raw), [*(assignments or ()), *([f"events={events}"] if events else [])]
+    )
 
     from padacli.cleaning.wording import fault_lines
     from padacli.evaluation import prediction
     from padacli.recordings.markers import describe_counts
 
     with limited_threads(1):
-        predicted = prediction.predict(found, raw, layout, subject, task, parse_names(cues))
+        if found:
+            predicted = prediction.predict(found, raw, layout, subject, task, parse_names(cues))
+        else:
+            predicted = prediction.predict_uncalibrated(raw, layout, subject, task, parse_names(cues))
     about = {
         "inputs": predicted.inputs,
         "models": fingerprint(predicted.models),
         "subject": subject,
         "task": task,
         "cues": cues,
+        "events": None if found else layout.model_dump(mode="json")["events"],
     }
     if out.exists() and not overwrite and not about.items() <= (read_note(out) or {}).items():
         raise PadaError(f"{out} exists and holds something else; choose another --out or pass --overwrite")

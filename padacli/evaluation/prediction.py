@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from padacli.decoder import Decoder
 from padacli.epoching.cues import run_prefix
 from padacli.errors import PadaError, UsageError, concerning, listing, unknown
-from padacli.evaluation.trained import TrainedModel
+from padacli.evaluation.trained import OpenModel, TrainedModel
+from padacli.evaluation.uncalibrated import uncalibrated_models
 from padacli.names import matching
-from padacli.recordings.cohort import find_cohort
+from padacli.recordings.cohort import Cohort, find_cohort
 from padacli.recordings.markers import count_markers, describe_counts
 from padacli.recordings.public_sets import classes_of_task
 from padacli.settings.preprocess import PreprocessSettings
@@ -39,8 +41,17 @@ class Decoded(NamedTuple):
     probabilities: np.ndarray  # (trials, classes)
 
 
-def decode(models: Sequence[TrainedModel], recording: Recording, cues: Sequence[str] = ()) -> list[Decoded]:
-    """A recording through each model. `cues` are markers that start unlabelled trials."""
+def decode(
+    models: Sequence[OpenModel],
+    recording: Recording,
+    cues: Sequence[str] = (),
+    states: dict[OpenModel, Decoder] | None = None,
+) -> list[Decoded]:
+    """A recording through each model. `cues` are markers that start unlabelled trials.
+
+    `states` carries adaptive models from one recording to the next.
+    """
+    states = {} if states is None else states
     epoched: dict[str, Trials] = {}  # a subject's folds and seeds mostly share their epochs
     decoded = []
     for model in models:
@@ -51,7 +62,7 @@ def decode(models: Sequence[TrainedModel], recording: Recording, cues: Sequence[
         probabilities = np.empty((0, len(trials.classes)))
         if len(trials):
             trials = model.decoder.preprocessing().after(Epoching).transform(trials)
-            probabilities = model.from_dataset.probabilities(trials)
+            probabilities, states[model] = model.follow(states.get(model, model.from_dataset), trials)
         decoded.append(Decoded(trials, probabilities))
     return decoded
 
@@ -77,21 +88,44 @@ def predict(
     records = list(run.records().values())
     if task and task not in [record.task for record in records]:
         raise UsageError(unknown("task", task, [record.task for record in records]))
-    cohort = find_cohort(raw, layout)
-    if subject and len(cohort) > 1:
-        cohort = {name: cohort[name] for name in matching(subject, cohort)}
-        if not cohort:
-            raise UsageError(f"{raw} holds several subjects and none is {subject}; point at that subject's files alone")
+    cohort = _chosen(raw, layout, subject)
     if layout.trigger_mask is None:  # or the same line could give other cues than in training
         layout = layout.model_copy(update={"trigger_mask": records[0].settings["preprocess"].get("trigger_mask")})
     predicted = Predicted(settings=records[0].settings)
     for name, sources in cohort.items():
         own = _records_of(run, records, subject or name)
         models = [TrainedModel(run, record) for record in own if task in (None, record.task)]
-        overrides = [each for typed, each in layout.overrides.items() if matching(typed, [name, own[0].subject])]
-        bad = [channel for each in overrides for channel in each.bad_channels]
+        bad = _bad_channels(layout, [name, own[0].subject])
         _predict_subject(sources, layout, models, bad, cues, predicted)
     return predicted
+
+
+def predict_uncalibrated(
+    raw: str, layout: PreprocessSettings, subject: str | None = None, task: str | None = None, cues: Sequence[str] = ()
+) -> Predicted:
+    """The same with the shipped decoder, which meets each subject afresh. `layout` also names the classes."""
+    predicted = Predicted()
+    for name, sources in _chosen(raw, layout, subject).items():
+        models = uncalibrated_models(subject or name, sources, layout, bool(cues))
+        if task and task not in [model.task for model in models]:
+            raise UsageError(unknown("task", task, [model.task for model in models]))
+        models = [model for model in models if task in (None, model.task)]
+        _predict_subject(sources, layout, models, _bad_channels(layout, [name]), cues, predicted)
+    return predicted
+
+
+def _chosen(raw: str, layout: PreprocessSettings, subject: str | None) -> Cohort:
+    cohort = find_cohort(raw, layout)
+    if subject and len(cohort) > 1:
+        cohort = {name: cohort[name] for name in matching(subject, cohort)}
+        if not cohort:
+            raise UsageError(f"{raw} holds several subjects and none is {subject}; point at that subject's files alone")
+    return cohort
+
+
+def _bad_channels(layout: PreprocessSettings, names: list[str]) -> list[str]:
+    overrides = [each for typed, each in layout.overrides.items() if matching(typed, names)]
+    return [channel for each in overrides for channel in each.bad_channels]
 
 
 def _records_of(run: Run, records: list[ModelRecord], subject: str) -> list[ModelRecord]:
@@ -105,7 +139,7 @@ def _records_of(run: Run, records: list[ModelRecord], subject: str) -> list[Mode
 def _predict_subject(
     sources: list[Source],
     layout: PreprocessSettings,
-    models: list[TrainedModel],
+    models: Sequence[OpenModel],
     bad_channels: list[str],
     cues: Sequence[str],
     predicted: Predicted,
@@ -113,6 +147,7 @@ def _predict_subject(
     runs: Counter[tuple[str, str]] = Counter()
     markers: Counter[str] = Counter()
     dropped: dict[tuple[str, str], str] = {}
+    states: dict[OpenModel, Decoder] = {}
     rows = []
     for source in sources:
         for origin, recording in source.open(layout):
@@ -121,13 +156,13 @@ def _predict_subject(
             suited = _suited(origin, models)
             with concerning(origin.label):
                 _mark_bad(recording, bad_channels)
-                decoded = decode(suited, recording, cues)
+                decoded = decode(suited, recording, cues, states)
             for model, (trials, probabilities) in zip(suited, decoded, strict=True):
                 named = replace(trials, ids=[f"{prefix}/{number}" for number in trials.ids])
                 rows += model.prediction_rows(named, probabilities)
-                dropped |= {(model.record.task, f"{prefix}/{number}"): why for number, why in trials.dropped.items()}
+                dropped |= {(model.task, f"{prefix}/{number}"): why for number, why in trials.dropped.items()}
                 for name, faults in zip(named.ids, named.faults, strict=False):
-                    predicted.faults[origin.subject, model.record.task, name] = faults
+                    predicted.faults[origin.subject, model.task, name] = faults
                 if trials.lost is not None:
                     predicted.lost.update(np.compress(trials.lost.any(0), trials.channels).tolist())
         predicted.inputs.append(source.digest())
@@ -135,7 +170,7 @@ def _predict_subject(
         raise PadaError(f"{sources[0].origin.label}: {why_no_trials(Counter(dropped.values()), markers, '--cues')}")
     predicted.rows += rows
     predicted.dropped.update(dropped.values())
-    predicted.models += [model.record.key for model in models]
+    predicted.models += [model.key for model in models]
 
 
 def _mark_bad(recording: Recording, bad_channels: list[str]) -> None:
@@ -146,7 +181,7 @@ def _mark_bad(recording: Recording, bad_channels: list[str]) -> None:
     recording.bad_channels = [*recording.bad_channels, *bad_channels]
 
 
-def _suited(origin: Origin, models: list[TrainedModel]) -> list[TrainedModel]:
+def _suited(origin: Origin, models: Sequence[OpenModel]) -> Sequence[OpenModel]:
     """The models of the task that the recording's path names; where it names none that the run has, all."""
-    named = [model for model in models if f"{model.record.task}-".startswith(f"{origin.task}-")]
+    named = [model for model in models if f"{model.task}-".startswith(f"{origin.task}-")]
     return named if named or classes_of_task(origin.task) else models

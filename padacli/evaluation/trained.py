@@ -9,12 +9,14 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from padacli.cleaning.wording import fault_cell
+from padacli.decoder import Decoder
 from padacli.errors import PadaError, listing
 from padacli.jobs.batch import Batch, Failure
+from padacli.signals.signatures import find_trials, signatures
 from padacli.signals.trials import NO_LABEL, Trials
 from padacli.storage.dataset import Dataset
 from padacli.storage.freshness import audit_run
-from padacli.storage.run import ModelRecord, Run, read_decoder
+from padacli.storage.run import ModelRecord, Run, read_decoder, read_signatures
 from padacli.storage.tables import Row
 
 logger = logging.getLogger(__name__)
@@ -29,19 +31,24 @@ class Tested(Generic[Result]):
     note: dict[str, Any] = field(default_factory=dict)  # for the tables
 
 
-class TrainedModel:
-    """A model file, opened."""
+class OpenModel:
+    """A decoder, with what its rows in a table say of it."""
 
-    def __init__(self, run: Run, record: ModelRecord) -> None:
-        self.run = run
-        self.record = record
-        self.decoder = read_decoder(run.path_of(record))  # from a recording on
-        self.from_dataset = self.decoder.from_dataset()
-        self.columns = {"model": record.model, **record.fold_key._asdict(), "seed": record.seed}
+    def __init__(self, decoder: Decoder, classes: list[str], columns: Row, key: str) -> None:
+        self.decoder = decoder  # from a recording on
+        self.from_dataset = decoder.from_dataset()
+        self.classes = classes
+        self.columns = columns
+        self.task = str(columns["task"])
+        self.key = key
+
+    def follow(self, state: Decoder, trials: Trials) -> tuple[np.ndarray, Decoder]:
+        """As `Decoder.follow`, where `state` is `from_dataset` after the trials so far."""
+        return state.follow(trials)
 
     def prediction_rows(self, trials: Trials, probabilities: np.ndarray) -> list[Row]:
         """A row of predictions.csv per trial."""
-        classes = list(self.record.classes)
+        classes = self.classes
         rows = []
         for trial, label, own in zip(trials.ids, trials.y, probabilities, strict=True):
             truth = "" if label == NO_LABEL else classes[label]
@@ -50,6 +57,33 @@ class TrainedModel:
         for row, faults in zip(rows, trials.faults, strict=False):  # none were looked for in format 1
             row["faults"] = fault_cell(faults)
         return rows
+
+
+class TrainedModel(OpenModel):
+    """A model file, opened."""
+
+    def __init__(self, run: Run, record: ModelRecord) -> None:
+        columns = {"model": record.model, **record.fold_key._asdict(), "seed": record.seed}
+        super().__init__(read_decoder(run.path_of(record)), list(record.classes), columns, record.key)
+        self.run = run
+        self.record = record
+
+    def follow(self, state: Decoder, trials: Trials) -> tuple[np.ndarray, Decoder]:
+        """Its own training trials are no news to an adaptive model, so its test trials come out as in `evaluate`."""
+        if not state.is_adaptive:
+            return state.follow(trials)
+        known = read_signatures(self.run.path_of(self.record))
+        is_training = find_trials(signatures(trials, self.record.window), known) >= 0
+        tests_follow = self.record.settings["preprocess"]["split"] == "chronological"
+        rows = []
+        for row in range(len(trials)):
+            probabilities, later = state.follow(trials.select(slice(row, row + 1)))
+            rows.append(probabilities)
+            if not is_training[row]:
+                state = later
+            elif tests_follow:
+                state = self.from_dataset
+        return np.vstack(rows), state
 
     def trials(self) -> tuple[Trials, Trials]:
         """Its subject's training and test trials, provided that they are still the same."""

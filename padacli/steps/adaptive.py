@@ -9,6 +9,7 @@ from padacli.steps.step import Step, learnt
 
 WARM_UP = 40  # trials that a decoder without training trials takes for usual
 
+_LOUDEST = 3.0  # times the typical power; an artefact counts as no more
 _VOTES = 20  # trials
 _LOPSIDED = 0.6  # of the way from the usual mix of classes to one class alone
 
@@ -47,3 +48,10 @@ class Cautious(Adaptive):
         vote = np.eye(len(probabilities))[probabilities.argmax()]
         self.votes = self.votes + (vote - self.votes) / _VOTES
         self.warming = self.warming and self.count < WARM_UP
+
+
+def tamed(covariances: np.ndarray, typical: np.ndarray) -> np.ndarray:
+    """(..., channels, channels), each channel scaled down to at most a few times its typical power."""
+    power = np.einsum("...cc->...c", covariances)
+    gains = np.sqrt(np.minimum(1, _LOUDEST * typical.diagonal() / power.clip(1e-30)))
+    return covariances * gains[..., :, None] * gains[..., None, :]

@@ -8,14 +8,13 @@ from scipy import linalg
 
 from padacli.signals.bands import band_limit
 from padacli.signals.trials import Trials
-from padacli.steps.adaptive import Cautious
+from padacli.steps.adaptive import Cautious, tamed
 from padacli.steps.flat_channels import is_flat
 from padacli.steps.step import learnt
 
 _MEMORY = 25  # trials
 _IGNORED = 0.42  # of the band, from below: there imagery moves the mu rhythm, while drift moves all frequencies
 _RIDGE = 0.02  # of the mean variance
-_LOUDEST = 3.0  # times the recent power; an artefact counts as no more
 
 
 @dataclass(eq=False)
@@ -28,7 +27,7 @@ class DriftCorrection(Cautious):
     def fit(self, data: Trials) -> Self:
         """Learn the usual covariance. It needs no labels."""
         covariances = _upper_covariances(data)
-        self.usual = _tamed(covariances, np.median(covariances, axis=0)).mean(0)
+        self.usual = tamed(covariances, np.median(covariances, axis=0)).mean(0)
         self.recent = self.usual
         self.count = len(data)
         return self
@@ -49,7 +48,7 @@ class DriftCorrection(Cautious):
             return
         covariance = _upper_covariances(data)[0]
         if self.count:
-            self.recent = self.recent + (_tamed(covariance, self.recent) - self.recent) / min(self.count + 1, _MEMORY)
+            self.recent = self.recent + (tamed(covariance, self.recent) - self.recent) / min(self.count + 1, _MEMORY)
         else:
             self.recent = covariance
         if self.warming:
@@ -66,10 +65,3 @@ def _upper_covariances(data: Trials) -> np.ndarray:
     low, high = data.band
     X = band_limit(data.X, data.sfreq, (low + _IGNORED * (high - low), high)).astype(np.float64)
     return X @ X.swapaxes(1, 2) / X.shape[-1]
-
-
-def _tamed(covariances: np.ndarray, typical: np.ndarray) -> np.ndarray:
-    """(..., channels, channels), each channel scaled down to at most a few times its typical power."""
-    power = np.einsum("...cc->...c", covariances)
-    gains = np.sqrt(np.minimum(1, _LOUDEST * typical.diagonal() / power.clip(1e-30)))
-    return covariances * gains[..., :, None] * gains[..., None, :]

@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from padacli.signals.trials import Trials
+from padacli.steps.flat_channels import is_flat
 from padacli.steps.step import Step, learnt
 
 _FEWEST_TO_AVERAGE = 4  # fewer are often bipolar, and cannot spare the rank
@@ -40,8 +41,9 @@ class MotorCap(Step):
         return Trials(X, self.channels, data.sfreq, data.band, data.tmin, data.y, data.classes, data.ids)
 
     def _interpolated(self, X: np.ndarray) -> np.ndarray:
-        """A lost channel is all zeros, which the average would turn into a copy of the reference."""
-        lost = np.count_nonzero(X, axis=-1) == 0
+        """A lost channel is flat, which the average would turn into a copy of the reference."""
+        sd = X.std(-1)
+        lost = is_flat(sd, np.median(sd, axis=1, keepdims=True))
         if not lost.any():
             return X
         distances = np.nan_to_num(np.linalg.norm(self.places[:, None] - self.places, axis=-1), nan=np.pi)

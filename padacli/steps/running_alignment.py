@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from padacli.signals.trials import Trials
-from padacli.steps.adaptive import WARM_UP, Adaptive
+from padacli.steps.adaptive import WARM_UP, Adaptive, tamed
 from padacli.steps.alignment import EuclideanAlignment, mean_covariance
 from padacli.steps.step import learnt
 
@@ -22,12 +22,15 @@ class RunningAlignment(Adaptive):
         return EuclideanAlignment(self._including(data)).transform(data)
 
     def update(self, data: Trials, probabilities: np.ndarray) -> None:
-        """Add the trial to the mean, until that has settled."""
-        self.covariance = self._including(data)
-        self.count += 1
+        """Add the trial to the mean, until that has settled. One with a lost channel is passed over."""
+        if data.X.any(-1).all():
+            self.covariance = self._including(data)
+            self.count += 1
 
     def _including(self, data: Trials) -> np.ndarray:
         if self.count >= WARM_UP:
             return self.covariance
         own = mean_covariance(data.X)
-        return self.covariance + (own - self.covariance) / (self.count + 1) if self.count else own
+        if not self.count:
+            return own
+        return self.covariance + (tamed(own, self.covariance) - self.covariance) / (self.count + 1)

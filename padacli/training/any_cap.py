@@ -25,7 +25,7 @@ from padacli.steps.step import Step, fit_steps
 from padacli.steps.threshold import Threshold
 from padacli.steps.window import Window
 from padacli.storage import shipped
-from padacli.storage.run import Run, read_decoder, read_pretrained_record
+from padacli.storage.run import read_decoder, read_pretrained_record
 
 _RELEVANT = 0.9  # radians from the motor strip; the SD of an electrode's weight in calibration
 _UNPLACED = 0.5  # the weight of an electrode without a position
@@ -106,7 +106,7 @@ def read_any_cap_model(path: Path) -> AnyCapModel:
 
 def shipped_model() -> AnyCapModel:
     """`imagery`, of seed 0."""
-    return read_any_cap_model(next(iter(Run(shipped.FOLDER).pretrained_records())))
+    return read_any_cap_model(shipped.path())
 
 
 def narrowing_steps(trials: Trials, cap: MotorCap, window: Sequence[float], band: Band) -> list[Step]:
