@@ -61,13 +61,17 @@ def preprocess_cohort(
     shard: tuple[int, int] = (1, 1),
     existing: Existing = "refuse",
     batch: Batch | None = None,
+    found: Cohort | None = None,
 ) -> Outcome:
-    """Each subject is first written to a part file, so that an interrupted call resumes where it stopped."""
+    """Each subject is first written to a part file, so that an interrupted call resumes where it stopped.
+
+    With sources that are already `found`, `raw` only names them in messages.
+    """
     if out.is_dir() or out.suffix.lower() not in (".h5", ".hdf5"):
         raise UsageError(f"{out}: the output must be a file ending in .h5")
     for classes in (settings.tasks or {"": settings.events or {}}).values():
         labels_by_marker(classes)
-    found = find_cohort(raw, settings)
+    found = found or find_cohort(raw, settings)
     cohort = {name: found[name] for name in select_subjects(found, subjects, shard)}
     if not cohort:
         raise UsageError(f"shard {shard[0]}/{shard[1]} is empty: there are fewer subjects than shards")
