@@ -38,9 +38,10 @@ def find_faults(coefficients: np.ndarray, norms: Norms) -> Faults:
     shared = lower_median(rises[:, ~is_dead]).clip(1)[:, None]
     rises /= shared
     # One artefact that swamps two channels makes them alike too, but a bridge adds no power.
-    bridged = _bridged_groups(coefficients, norms, ~is_dead & (geometric_mean(rises, axis=0) < _SWAMPED))
+    is_swamped = geometric_mean(rises, axis=0) > _SWAMPED
+    bridged = _bridged_groups(coefficients, norms, ~is_dead & ~is_swamped)
     aside = dead + [channel for group in bridged for channel in group]
-    noisy = _noisy_channels(coefficients, norms, rises > _RAISED, shared, aside)
+    noisy = _noisy_channels(coefficients, norms, rises > _RAISED, is_swamped, shared, aside)
 
     n_lost = len(dead) + len(noisy) + sum(len(group) - 1 for group in bridged)
     is_wild = shared.mean() > _HOPELESS
@@ -68,6 +69,7 @@ def _noisy_channels(
     coefficients: np.ndarray,
     norms: Norms,
     is_raised: np.ndarray,
+    is_swamped: np.ndarray,
     shared: np.ndarray,
     aside: list[int],
 ) -> list[int]:
@@ -88,10 +90,12 @@ def _noisy_channels(
         residuals[~is_suspect] = 0
         if not residuals.any():
             break
-        worst = int(residuals.max(axis=0).argmax())
-        noisy.append(worst)
-        is_left[worst] = False
-        precision = _without(precision, worst)
+        # Those with that much power of their own are in no doubt, and need not wait their turn.
+        worst = np.flatnonzero(is_swamped & residuals.any(axis=0)).tolist() or [int(residuals.max(axis=0).argmax())]
+        for channel in worst:
+            noisy.append(channel)
+            is_left[channel] = False
+            precision = _without(precision, channel)
     return noisy
 
 
