@@ -2,6 +2,7 @@
 
     python -m tests.benchmarks.dirty WORK days [MODEL,...]
     python -m tests.benchmarks.dirty WORK caps
+    python -m tests.benchmarks.dirty WORK edges
 
 Prints the tables of docs/dirty-eeg.md. Finished work in WORK is kept, so it resumes.
 """
@@ -12,12 +13,14 @@ import shutil
 import sys
 from pathlib import Path
 
+import mne
 import numpy as np
 
 import padacli
 from padacli.report.plain_tables import Table
+from padacli.signals.filtering import design_filter, zero_phase
 from tests.benchmarks.accuracy import pada
-from tests.helpers import REAL_DATA, rows
+from tests.helpers import REAL_DATA, fold, rows
 
 WITHOUT = "--set repair=false --set remove_mains=false --set extrapolate=false"
 CLEANING = {"with": "", "without": WITHOUT}
@@ -191,7 +194,29 @@ def caps():
     print(Table(("data", "cleaning", "clean %", *KINDS), table).markdown())
 
 
+def edges():
+    """The RMS error in % of trials that were filtered after cutting, against those filtered before."""
+    table = []
+    for name in ("physionet64", "openbci"):
+        raw = mne.io.read_raw(min((REAL_DATA / name).rglob("*.edf")), verbose="error")
+        signals, rate = raw.get_data(), round(raw.info["sfreq"])
+        starts = rate * np.arange(10, 110, 5)
+        trials = np.array([signals[:, start : start + 4 * rate] for start in starts])
+        np.savez("cut.npz", X=trials, y=np.arange(len(starts)) % 2, sfreq=rate)
+        whole = zero_phase(design_filter((0.5, 45.0), (), rate), signals)
+        expected = np.array([whole[:, start : start + 4 * rate] for start in starts])
+        errors = []
+        for choice in ("true", "false"):
+            options = (
+                f"--overwrite --no-ica --sfreq {rate} {WITHOUT.replace('extrapolate=false', f'extrapolate={choice}')}"
+            )
+            pada("preprocess", "cut.npz", "cut.h5", *options.split())
+            errors.append(f"{100 * (fold('cut.h5').signals - expected).std() / expected.std():.0f}")
+        table.append((name, *errors))
+    print(Table(("data", "extrapolated", "not"), table).markdown())
+
+
 if __name__ == "__main__":
     Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)
     os.chdir(sys.argv[1])
-    {"days": days, "caps": caps}[sys.argv[2]](*sys.argv[3:])
+    {"days": days, "caps": caps, "edges": edges}[sys.argv[2]](*sys.argv[3:])
