@@ -1,9 +1,13 @@
 """Errors meant for the user. Each message names the input, the cause and the way out."""
 
 import os
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
+
+NAMED_CODE = "pada-named-code"  # the folder from which the user's own models are executed
 
 
 class PadaError(Exception):
@@ -51,12 +55,23 @@ def first_line(error: BaseException) -> str:
     return lines[0][:300] if lines else type(error).__name__
 
 
+def users_line(error: BaseException) -> str:
+    """The error with the last line of the user's own model that it passed through; empty if there is none."""
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if NAMED_CODE in frame.filename]
+    if not frames:
+        return ""
+    file = "/".join(Path(frames[-1].filename.rpartition(NAMED_CODE)[2]).parts[2:])
+    return f"{file}, line {frames[-1].lineno}: {type(error).__name__}: {first_line(error)}\n    {frames[-1].line}"
+
+
 def describe(error: Exception) -> str:
     """Any exception as the user should see it. With PADA_DEBUG set, an unforeseen one is raised instead."""
     if isinstance(error, PadaError):
         return str(error)
     if isinstance(error, MemoryError):
         return "out of memory; lower --jobs, or preprocess fewer channels or a lower --sfreq"
+    if users_line(error) and not os.environ.get("PADA_DEBUG"):
+        return users_line(error)
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     if os.environ.get("PADA_DEBUG"):

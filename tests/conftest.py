@@ -77,3 +77,11 @@ def dataset(cohort):
     path = cohort.parent / "data.h5"
     call("preprocess", cohort, path, "--band", "4,38", "--sfreq", "125")
     return path
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_state_folder(tmp_path_factory):
+    """The code that tests name must not be remembered in the user's home."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PADA_STATE", str(tmp_path_factory.mktemp("state")))
+        yield

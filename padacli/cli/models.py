@@ -40,6 +40,7 @@ def models(
     )
     for name in parse_names(names) or model_names():
         settings = resolve_settings(study_files(pipeline), assignments or (), "train", {"model": name})
+        name = settings.train.label
         try:
             with limited_threads(threads):
                 costs = measure(shape, settings)

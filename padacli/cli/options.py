@@ -25,6 +25,10 @@ Shard = Annotated[
 ]
 Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Processes. Unset: one per granted core.")]
 Threads = Annotated[int, typer.Option(min=1, metavar="N", help="Threads per job.")]
+Search = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KEY=A,B,C", help="Choose a setting by cross-validation on the training trials. Repeatable."),
+]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the jobs on this Dask cluster.")]
 Device = Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where networks are trained.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]

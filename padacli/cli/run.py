@@ -10,6 +10,7 @@ from padacli.cli.options import (
     Jobs,
     Raw,
     Scheduler,
+    Search,
     Subjects,
     Threads,
     flag,
@@ -28,6 +29,7 @@ def run(
     epochs: Annotated[str | None, flag("train.epochs", "N")] = None,
     seeds: Annotated[str | None, flag("train.seeds", "0,1,2")] = None,
     controls: Annotated[bool | None, flag("study.controls", "", "--controls")] = None,
+    search: Search = None,
     assignments: Assignments = None,
     subjects: Subjects = "",
     device: Device = "auto",
@@ -44,10 +46,19 @@ def run(
     pada run physionet raw/ out/ --controls
     """
     from padacli.jobs.batch import Batch
-    from padacli.settings.resolving import file_layer, merge, typed_layers
+    from padacli.settings.resolving import file_layer, merge, refuse_code, search_flags, typed_layers
 
     files = [file_layer(each) for each in study_files(pipeline, raw)]
-    flags = {"events": events, "models": models, "epochs": epochs, "seeds": seeds, "controls": controls}
+    if len(files) > 1 and not (Path(pipeline).is_file() and Path(pipeline).samefile(Path(raw, "pada.yaml"))):
+        refuse_code(files[0])
+    flags = {
+        "events": events,
+        "models": models,
+        "epochs": epochs,
+        "seeds": seeds,
+        "controls": controls,
+        "search": search_flags(search),
+    }
     typed = typed_layers(assignments or (), flags, prefer=("train", "preprocess"))
     merge([*files, *typed])  # mistakes in the call, before the slow imports
 

@@ -32,7 +32,7 @@ def _study_template() -> str:
         f"# `pada template NAME` prints a shipped pipeline: {', '.join(shipped_pipelines())}.",
     ]
     for section, defaults in Settings().model_dump(mode="json").items():
-        lines += ["", f"{section}:"]
+        lines += ["", f"{section}:"] if defaults else []
         for name, field in SECTIONS[section].model_fields.items():
             lines += [
                 f"  ## {field.description}",

@@ -10,6 +10,7 @@ from padacli.cli.options import (
     Overwrite,
     Pipeline,
     Scheduler,
+    Search,
     Shard,
     Subjects,
     Threads,
@@ -24,7 +25,7 @@ from padacli.errors import counted
 
 def train(
     data: Annotated[list[Path], typer.Argument(metavar="DATA.h5...", help="Datasets, read as one.")],
-    model: Annotated[str | None, flag("train.model", "NAME")] = None,
+    model: Annotated[str | None, flag("train.model", "NAME|FILE.py:NAME")] = None,
     out: Annotated[
         Path | None,
         typer.Option(
@@ -39,6 +40,7 @@ def train(
     adapt: Annotated[
         bool, typer.Option("--adapt", help="Follow drift from the earlier trials, without their labels.")
     ] = False,
+    search: Search = None,
     device: Device = "auto",
     pipeline: Pipeline = None,
     assignments: Assignments = None,
@@ -57,9 +59,10 @@ def train(
     pada train out.h5 --model pada-plus --protocol cohort
     pada train new.h5 --from imagery --adapt
     pada train new.h5 --from runs/pada-plus-pooled
+    pada train out.h5 --model net.py:Net --search width=8,16 --search band=8-13,8-30
     pada train out.h5 --set stream2=false --out runs/one-stream
     """
-    from padacli.settings.resolving import resolve_settings
+    from padacli.settings.resolving import resolve_settings, search_flags
 
     settings = resolve_settings(
         study_files(pipeline),
@@ -72,6 +75,7 @@ def train(
             "protocol": protocol,
             "base": base,
             "adapt": "true" if adapt else None,
+            "search": search_flags(search),
         },
     )
 
@@ -99,5 +103,5 @@ def train(
             if outcome.up_to_date
             else ""
         )
-        print(f"Trained {counted(outcome.trained, f'{chosen.settings.train.model} model')} in {run.folder}{kept}.")
+        print(f"Trained {counted(outcome.trained, f'{chosen.settings.train.label} model')} in {run.folder}{kept}.")
     exit_on_failures(outcome.failures)

@@ -42,15 +42,16 @@ def linear_arrays(weight: np.ndarray, bias: np.ndarray) -> dict[str, np.ndarray]
     return {"weight": np.pad(weight, ((missing, 0), (0, 0))), "bias": np.pad(bias, (missing, 0))}
 
 
-def shrunk_lda(features: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
-    """The `linear_arrays` of a shrunk discriminant analysis of `features` (trials, features)."""
+def shrunk_lda(features: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
+    """The `linear_arrays` of a shrunk discriminant analysis of `features` (trials, features), under class `weights`."""
     if np.bincount(labels).min() < 3:
         raise PadaError("discriminant analysis needs 3 training trials per class; use ts-lr or mdm")
+    priors = np.bincount(labels) * weights / weights[labels].sum()
     if features.shape[1] > len(features):  # the discriminant lies in the span of the trials
         basis = np.linalg.svd(features, full_matrices=False)[2]
-        fitted = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.5).fit(features @ basis.T, labels)
+        fitted = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.5, priors=priors).fit(features @ basis.T, labels)
         return linear_arrays(fitted.coef_ @ basis, fitted.intercept_)
-    fitted = LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto").fit(features, labels)
+    fitted = LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto", priors=priors).fit(features, labels)
     return linear_arrays(fitted.coef_, fitted.intercept_)
 
 
@@ -85,7 +86,7 @@ class TangentRegression(Estimator):
         return covariances(trials)
 
     def _classifier(self, features: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
-        fitted = LogisticRegression(max_iter=1000).fit(features, labels)
+        fitted = LogisticRegression(max_iter=1000).fit(features, labels, self.class_weights(labels)[labels])
         return linear_arrays(fitted.coef_, fitted.intercept_)
 
 
@@ -93,7 +94,7 @@ class TangentDiscriminant(TangentRegression):
     """The tangent space at the Riemannian mean, then shrunk discriminant analysis."""
 
     def _classifier(self, features: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
-        return shrunk_lda(features, labels)
+        return shrunk_lda(features, labels, self.class_weights(labels))
 
 
 class AugmentedCovariance(TangentRegression):
@@ -108,14 +109,16 @@ class AugmentedCovariance(TangentRegression):
     _LARGEST_MATRIX = 128
 
     def fit(self, trials: np.ndarray, labels: np.ndarray) -> None:
+        weights = "balanced" if np.ptp(self.class_weights(labels)) else None
+        scoring = "balanced_accuracy" if weights else "accuracy"
         candidates = []
         for order, lag in self._embeddings():
             self.arrays = {"delays": np.arange(order) * lag}
             self.arrays["reference"] = _mean(self._matrices(trials))
             features = self.features(trials)
             for penalty in self._PENALTIES:
-                svm = OneVsRestClassifier(SVC(kernel="linear", C=penalty))
-                candidates.append((_cross_validated(svm, features, labels), self.arrays, svm))
+                svm = OneVsRestClassifier(SVC(kernel="linear", C=penalty, class_weight=weights))
+                candidates.append((_cross_validated(svm, features, labels, scoring), self.arrays, svm))
         _, self.arrays, svm = max(candidates, key=lambda candidate: candidate[0])
         machines = svm.fit(self.features(trials), labels).estimators_
         weight = np.vstack([machine.coef_ for machine in machines])
@@ -144,7 +147,8 @@ class Waveform(Estimator):
 
     def fit(self, trials: np.ndarray, labels: np.ndarray) -> None:
         features = self.features(trials)
-        fitted = LogisticRegression(C=1 / features.shape[1], max_iter=1000).fit(features, labels)
+        weights = self.class_weights(labels)[labels]
+        fitted = LogisticRegression(C=1 / features.shape[1], max_iter=1000).fit(features, labels, weights)
         self.arrays = linear_arrays(fitted.coef_, fitted.intercept_)
 
     def features(self, trials: np.ndarray) -> np.ndarray:
@@ -161,7 +165,7 @@ class CommonSpatialPatterns(Estimator):
         self.arrays["filters"] = np.stack([CSP(self._FILTERS).fit(each, labels).filters_ for each in banded])
         features = self._log_variances(banded)
         kept = self._select(features, labels)
-        self.arrays |= {"kept": kept} | shrunk_lda(features[:, kept], labels)
+        self.arrays |= {"kept": kept} | shrunk_lda(features[:, kept], labels, self.class_weights(labels))
 
     def features(self, trials: np.ndarray) -> np.ndarray:
         return self._log_variances(self._banded(trials))[:, self.arrays["kept"]]
@@ -209,8 +213,8 @@ def _mean(matrices: np.ndarray) -> np.ndarray:
         return mean_riemann(matrices, tol=1e-5)
 
 
-def _cross_validated(classifier: Any, features: np.ndarray, labels: np.ndarray) -> float:
+def _cross_validated(classifier: Any, features: np.ndarray, labels: np.ndarray, scoring: str) -> float:
     folds = min(5, np.bincount(labels).min())
     if folds < 2:
         return 0.0
-    return cross_val_score(classifier, features, labels, cv=StratifiedKFold(folds)).mean()
+    return cross_val_score(classifier, features, labels, scoring=scoring, cv=StratifiedKFold(folds)).mean()

@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+_NEARLY_EQUAL = 1.25  # the largest class over the smallest
+
 
 @dataclass(frozen=True)
 class InputShape:
@@ -16,6 +18,14 @@ class InputShape:
     sfreq: float = 250.0
     band: tuple[float, float] = (0.5, 45.0)  # Hz that the trials occupy
     classes: tuple[str, ...] = ()  # their names, where they are known
+
+
+def class_weights(labels: np.ndarray) -> np.ndarray:
+    """(classes,): weights under which all classes count alike. All are 1 where the classes are nearly equal."""
+    counts = np.bincount(labels)
+    if counts.max() <= _NEARLY_EQUAL * counts.min():
+        return np.ones(len(counts))
+    return counts.mean() / counts.clip(1)
 
 
 class Stackable(nn.Module):
@@ -41,6 +51,8 @@ class Stackable(nn.Module):
 class Estimator:
     """A model that is fitted in one call. All that it learns goes in `arrays`, which is what gets saved."""
 
+    balanced = True  # the setting `class_weights`
+
     def __init__(self, shape: InputShape) -> None:
         self.shape = shape
         self.arrays: dict[str, np.ndarray] = {}
@@ -48,6 +60,10 @@ class Estimator:
     def fit(self, trials: np.ndarray, labels: np.ndarray) -> None:
         """Learn from (trials, channels, samples) and their class indices."""
         raise NotImplementedError
+
+    def class_weights(self, labels: np.ndarray) -> np.ndarray:
+        """(classes,): how much a trial of each class should count."""
+        return class_weights(labels) if self.balanced else np.ones(labels.max() + 1)
 
     def features(self, trials: np.ndarray) -> np.ndarray:
         """(trials, values): what the last, linear stage receives."""

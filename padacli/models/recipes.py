@@ -18,6 +18,7 @@ class Recipe:
     validation_share: float = 0.0
     patience: int = 0
     training_noise: float = 0.0
+    piece: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,9 @@ class Handling:
     whiten: bool = False
     mirror: str = "never"
     calibration: float = 1.5
+    class_weights: bool = True
+    input_band: list[float] | None = None
+    input_window: list[float] | None = None
 
 
 # Every model's changes to its recipe and handling when it is pretrained on many subjects.

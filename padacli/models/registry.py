@@ -3,23 +3,30 @@
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cache
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from torch import nn
 
 from padacli.errors import PadaError, UsageError, first_line, listing, unknown
+from padacli.models.eegnet_variants import Mbeegse, TcnetFusion
+from padacli.models.keywords import find_keyword, typed_keyword
 from padacli.models.library import import_braindecode, library_network
+from padacli.models.library_names import library_names, library_options
 from padacli.models.matt import Matt
 from padacli.models.network import Estimator, InputShape
+from padacli.models.own import adapt, checked_network, load_named
 from padacli.models.pada import Pada
 from padacli.models.pada_plus import PadaPlus
+from padacli.models.pieces import InPieces
 from padacli.models.plugins import entry_points, source_fingerprint
 from padacli.models.recipes import PRETRAINING, Handling, Recipe
 from padacli.models.secnet import SecNet
 from padacli.settings import SECTIONS, Settings
 from padacli.settings.fields import Place
-from padacli.settings.models import FrontEndSizes
+from padacli.settings.model_names import LocalName, local_name
+from padacli.settings.models import ModelSection, Options
 from padacli.settings.train import TrainSettings
 
 Defaults = TypeVar("Defaults", Recipe, Handling)
@@ -34,6 +41,13 @@ class Model:
     check_installed: Callable[[], object] = lambda: None
     handling: Handling = field(default_factory=Handling)
     pretraining: Mapping[str, Any] = field(default_factory=dict)  # over the changes that every model gets
+    ignores: tuple[str, ...] = ()  # the settings of its section that it does not read
+    # What `build` reads from `settings.options`, with the defaults; or a function that finds them.
+    options: Mapping[str, Any] | Callable[[], Mapping[str, Any]] = field(default_factory=dict)
+
+    def option_defaults(self) -> Mapping[str, Any]:
+        """By name."""
+        return self.options() if callable(self.options) else self.options
 
 
 def _classical(name: str) -> Model:
@@ -42,11 +56,24 @@ def _classical(name: str) -> Model:
 
 
 def _library(name: str, recipe: Recipe, **options: Any) -> Model:
-    return Model(lambda shape, _: library_network(name, shape, **options), recipe, check_installed=import_braindecode)
+    def build(shape: InputShape, settings: Settings) -> nn.Module:
+        return library_network(name, shape, **options | given_options(settings))
+
+    return Model(build, recipe, check_installed=import_braindecode, options=lambda: library_options(name) | options)
+
+
+def _of_paradigm(section: str, name: str, *ignores: str) -> Model:
+    """An estimator in the module that is named as its section of the settings."""
+
+    def build(shape: InputShape, settings: Settings) -> Estimator:
+        return getattr(import_module(f"padacli.models.{section}"), name)(shape, getattr(settings, section))
+
+    return Model(build, section=section, pretraining={"mirror": "never"}, ignores=ignores)
 
 
 _CONVOLUTIONAL = Recipe(300, 32, 2e-3, weight_decay=0.01, anneal=True, recombine=8)
 _GENTLE = replace(_CONVOLUTIONAL, learning_rate=1e-3)
+_USERS = Recipe(100, 32, 1e-3, weight_decay=0.01, anneal=True)
 
 MODELS = {
     "pada": Model(
@@ -81,6 +108,8 @@ MODELS = {
     "sccnet": _library("SCCNet", _GENTLE),
     "fbcnet": _library("FBCNet", _GENTLE),
     "tcformer": _library("TCFormer", _GENTLE),
+    "tcnet-fusion": Model(lambda shape, _: TcnetFusion(shape), _CONVOLUTIONAL),
+    "mbeegse": Model(lambda shape, _: Mbeegse(shape), _CONVOLUTIONAL),
     "csp": _classical("CommonSpatialPatterns"),
     "fbcsp": _classical("FilterBankPatterns"),
     "mdm": _classical("MinimumDistance"),
@@ -88,6 +117,10 @@ MODELS = {
     "ts-lda": _classical("TangentDiscriminant"),
     "acm": _classical("AugmentedCovariance"),
     "waveform": _classical("Waveform"),
+    "cca": _of_paradigm("ssvep", "CanonicalCorrelation", "sub_bands"),
+    "fbcca": _of_paradigm("ssvep", "FilterBankCorrelation"),
+    "trca": _of_paradigm("ssvep", "TaskRelatedComponents", "harmonics"),
+    "xdawn": _of_paradigm("xdawn", "XdawnCovariances"),
 }
 
 
@@ -97,12 +130,15 @@ def model_names() -> list[str]:
 
 
 def find_model(name: str) -> Model:
-    """The entry of that name; a plug-in is loaded."""
+    """The entry of that name; a plug-in, the user's file or braindecode is loaded."""
     if name in MODELS:
         return MODELS[name]
+    local = local_name(name)
+    if local:
+        return _own(local)
     point = entry_points().get(name)
     if point is None:
-        raise UsageError(unknown("model", name, model_names()))
+        return _from_braindecode(name)
     try:
         model = point.load()
     except Exception as error:
@@ -114,7 +150,7 @@ def find_model(name: str) -> Model:
 
 def model_code(name: str) -> str:
     """A fingerprint of a plug-in's source; empty for our own models, whose stored weights every version keeps valid."""
-    if name in MODELS:
+    if name in MODELS or name not in entry_points():  # a FILE.py:NAME has the digest of its code in its name
         return ""
     homes = [getattr(find_model(name).build, "__module__", ""), entry_points()[name].module]
     return source_fingerprint(sys.modules[home] for home in homes if home in sys.modules)
@@ -122,7 +158,31 @@ def model_code(name: str) -> str:
 
 def build_model(shape: InputShape, settings: Settings) -> nn.Module | Estimator:
     """The chosen model, untrained."""
-    return find_model(settings.train.model).build(shape, settings)
+    entry = find_model(settings.train.model)
+    if not callable(entry.options):
+        settings = settings.model_copy(update={"options": Options(**{**entry.options, **given_options(settings)})})
+    recipe = find_recipe(settings.train)
+    if recipe and recipe.piece:
+        return InPieces(lambda piece: cast(nn.Module, entry.build(piece, settings)), shape, recipe.piece)
+    model = entry.build(shape, settings)
+    if isinstance(model, Estimator):
+        model.balanced = find_handling(settings.train).class_weights
+    return model
+
+
+def given_options(settings: Settings) -> dict[str, Any]:
+    """The keyword arguments that the user has set and the chosen model takes, typed."""
+    entry = find_model(settings.train.model)
+    given = settings.options.model_dump()
+    defaults = entry.option_defaults() if given or not callable(entry.options) else {}
+    options = {}
+    for key, value in given.items():
+        name = find_keyword(key, defaults)
+        if name:
+            options[name] = typed_keyword(name, value, defaults[name])
+        elif local_name(settings.train.model):
+            raise UsageError(_unknown_option(key, settings))
+    return dict(sorted(options.items()))
 
 
 def find_recipe(settings: TrainSettings) -> Recipe | None:
@@ -158,7 +218,9 @@ def model_settings(settings: Settings) -> dict[str, Any]:
     train = {"model": settings.train.model} | asdict(find_handling(settings.train)) | (asdict(recipe) if recipe else {})
     del train["calibration"]  # the protocol's
     section = find_model(settings.train.model).section
-    return {"train": train} | settings.model_dump(mode="json", include={section} if section else set())
+    stored = {"train": train} | settings.model_dump(mode="json", include={section} if section else set())
+    options = given_options(settings)
+    return stored | ({"options": options} if options else {})
 
 
 def restore_model_settings(stored: Mapping[str, Any]) -> Settings:
@@ -177,18 +239,51 @@ def unused_by_model(settings: Settings) -> dict[Place, str]:
     recipe = find_recipe(train)
     idle = {}
     if recipe is None:
-        idle = {each.name: f"on {train.model}, which has no epochs" for each in fields(Recipe) if each.name != "epochs"}
+        idle = {each.name: f"on {train.label}, which has no epochs" for each in fields(Recipe) if each.name != "epochs"}
     elif not recipe.anneal:
         idle["restart_period"] = "without anneal"
     if not find_handling(train).input_filter:
-        idle["decimate"] = "without input_filter"
+        idle |= dict.fromkeys(["decimate", "input_band"], "without input_filter")
     unused = {("train", name): why for name, why in idle.items() if getattr(train, name)}  # to turn off is no mistake
     for section, kind in SECTIONS.items():
-        if issubclass(kind, FrontEndSizes) and section != own:
-            unused |= {(section, name): f"on {train.model}" for name in kind.model_fields}
+        if issubclass(kind, ModelSection):
+            names = find_model(train.model).ignores if section == own else kind.model_fields
+            unused |= {(section, name): f"on {train.label}" for name in names}
+    for key in settings.options.model_dump():
+        if not find_keyword(key, find_model(train.model).option_defaults()):
+            unused["options", key] = _unknown_option(key, settings)
     return unused | (settings.unused_in(own) if own else {})
 
 
+@cache
+def _own(local: LocalName) -> Model:
+    found = load_named(local)
+    if isinstance(found, Model):
+        return found
+    adapted = adapt(local, found)
+    return Model(adapted.build, _USERS if adapted.is_network else None, options=adapted.options)
+
+
+def _from_braindecode(name: str) -> Model:
+    try:
+        names = library_names()
+    except PadaError:
+        names = {}
+    if name not in names:
+        raise UsageError(unknown("model", name, [*model_names(), *names]))
+    entry = _library(names[name], _GENTLE)
+
+    def build(shape: InputShape, settings: Settings) -> nn.Module:
+        return checked_network(names[name], cast(nn.Module, entry.build(shape, settings)), shape)
+
+    return replace(entry, build=build)
+
+
+def _unknown_option(key: str, settings: Settings) -> str:
+    own = find_model(settings.train.model).option_defaults()
+    return f"{settings.train.label}: {unknown('setting', key, [*own, *TrainSettings.model_fields])}"
+
+
 def _changed(defaults: Defaults, settings: TrainSettings) -> Defaults:
-    changes = settings.model_dump(include={each.name for each in fields(defaults)}, exclude_none=True)
+    changes = settings.model_dump(mode="json", include={each.name for each in fields(defaults)}, exclude_none=True)
     return replace(defaults, **changes)

@@ -7,7 +7,7 @@ from pydantic import Field, PrivateAttr
 
 from padacli.errors import UsageError
 from padacli.settings.fields import Place, Section
-from padacli.settings.models import MattSettings, PadaPlusSettings, PadaSettings
+from padacli.settings.models import MattSettings, Options, PadaPlusSettings, PadaSettings, SsvepSettings, XdawnSettings
 from padacli.settings.noise import NoiseSettings
 from padacli.settings.preprocess import PreprocessSettings
 from padacli.settings.study import StudySettings
@@ -20,6 +20,9 @@ class Settings(Section):
     pada: PadaSettings = Field(default_factory=PadaSettings)
     pada_plus: PadaPlusSettings = Field(default_factory=PadaPlusSettings)
     matt: MattSettings = Field(default_factory=MattSettings)
+    ssvep: SsvepSettings = Field(default_factory=SsvepSettings)
+    xdawn: XdawnSettings = Field(default_factory=XdawnSettings)
+    options: Options = Field(default_factory=Options)
     noise: NoiseSettings = Field(default_factory=NoiseSettings)
     study: StudySettings = Field(default_factory=StudySettings)
 
@@ -40,6 +43,12 @@ class Settings(Section):
     def refuse_unused(self, unused: Mapping[Place, str]) -> None:
         """Raise if the user insists on a setting that would do nothing."""
         for (section, name), why in unused.items():
+            if self.insists_on(("train", "search")) and section == "search":
+                raise UsageError(
+                    f"--search {name}: {why}" if "unknown" in why else f"--search {name} has no effect {why}"
+                )
+            if self.insists_on((section, name)) and section == "options":
+                raise UsageError(why)
             if self.insists_on((section, name)):
                 raise UsageError(f"{section}.{name} has no effect {why}; leave it unset")
 

@@ -1,13 +1,17 @@
-"""Sizes and switches of our own models."""
+"""Sizes and switches of the models."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, ConfigDict, model_validator
 
-from padacli.settings.fields import AnyCase, Count, NotNegative, Positive, Section, Share, Whole, setting
+from padacli.settings.fields import AnyCase, Count, NotNegative, Positive, Section, Share, Whole, setting, split_commas
 
 
-class FrontEndSizes(Section):
+class ModelSection(Section):
+    """Settings that only some models read."""
+
+
+class FrontEndSizes(ModelSection):
     spatial_maps: Count = setting(22, "Outputs of the spatial convolution.")
     temporal_maps: Count = setting(20, "Outputs of the temporal convolution.")
     kernel: Count = setting(12, "Samples in the temporal kernel.")
@@ -87,3 +91,31 @@ class PadaPlusSettings(FrontEndSizes):
 class MattSettings(AttentionSizes):
     windows: Count = setting(3, "Time windows, not overlapping.")
     ridge: Positive = setting(1e-5, "Added to the diagonal of each covariance, as a share of its trace.")
+
+
+def _by_class(value: Any) -> Any:
+    if isinstance(value, dict):
+        return value
+    pairs = [str(pair).rpartition("=") for pair in split_commas(value)]
+    if not all(name for name, _, _ in pairs):
+        raise ValueError("give each class its frequency, as in left=13,right=17")
+    return {name.strip(): frequency for name, _, frequency in pairs}
+
+
+class SsvepSettings(ModelSection):
+    frequencies: Annotated[dict[str, NotNegative], BeforeValidator(_by_class)] = setting(
+        {}, "Flicker in Hz by class, as left=13,right=17. Unset: from names such as 13Hz. A class without one is rest."
+    )
+    harmonics: Count = setting(5, "Of each flicker, in the references of cca and fbcca, as far as the band holds them.")
+    sub_bands: Count = setting(5, "Of the filter bank of fbcca and trca, as far as the band holds them.")
+    offsets: bool = setting(True, "Learn an offset to each frequency's score. If not, the highest score wins.")
+
+
+class XdawnSettings(ModelSection):
+    filters: Count = setting(4, "Spatial filters per class; at most the channels divided by the classes.")
+
+
+class Options(ModelSection):
+    """The keyword arguments of a FILE.py:NAME, or of one of braindecode's networks. The registry checks them."""
+
+    model_config = ConfigDict(extra="allow")

@@ -10,12 +10,15 @@ from pydantic import ValidationError
 from padacli import limits
 from padacli.errors import UsageError, listing, unknown
 from padacli.settings import SECTIONS, Settings
-from padacli.settings.fields import Place
-from padacli.settings.models import FrontEndSizes
+from padacli.settings.fields import Place, split_commas
+from padacli.settings.model_names import accept_name, local_name
+from padacli.settings.models import ModelSection
 from padacli.settings.preprocess import PreprocessSettings, SubjectOverrides
 from padacli.settings.reading import ReadingSettings
 from padacli.text_tables import column_key
 from padacli.text_yaml import parse_yaml, text_or_none
+
+_OWN = "own"  # among the preferred sections: the model is the user's, so its keys come before other sections'
 
 # A setting sets aside those of an earlier layer that it contradicts.
 _DISPLACES = {
@@ -79,11 +82,12 @@ def resolve_settings(
     """For a command whose own settings are those of `section`."""
     flags = flags or {}
     layers = [file_layer(each) for each in files]
-    model = flags.get("model") or merge(layers).train.model if section == "train" else ""
+    typed = [value for key, value in map(_split_assignment, assignments) if column_key(key) in ("model", "train.model")]
+    model = flags.get("model") or (typed[-1] if typed else merge(layers).train.model) if section == "train" else ""
     _check_sections([key for key, _ in map(_split_assignment, assignments)], section, model)
-    settings = merge([*layers, *typed_layers(assignments, flags, (section, model))])
+    settings = merge([*layers, *typed_layers(assignments, flags, (section, *model_sections(model)))])
     settings.refuse_unused(settings.unused_in(section))
-    return settings
+    return with_accepted_model(settings) if section == "train" else settings
 
 
 def resolve_layout(files: Sequence[str | Path], assignments: Sequence[str]) -> PreprocessSettings:
@@ -100,7 +104,58 @@ def resolve_layout(files: Sequence[str | Path], assignments: Sequence[str]) -> P
 def resolve_values(values: Mapping[str, Any], section: str, model: str) -> Settings:
     """The same for settings given in Python."""
     _check_sections(list(values), section, model)
+    if any(column_key(key).rpartition(".")[2].startswith("search") for key in values):
+        raise UsageError("search is for `pada train`; in Python, use scikit-learn's GridSearchCV")
     return merge([Layer("", list(values.items()), (section, model), insists=True)])
+
+
+def model_sections(model: str) -> tuple[str, ...]:
+    """What a `Layer` prefers for this model. One without a section takes unknown keys as keyword arguments."""
+    if local_name(model):
+        return (_OWN, "options")
+    return (model,) if not model or column_key(model) in SECTIONS else ("options",)
+
+
+def with_accepted_model(settings: Settings) -> Settings:
+    """For settings that the user gave: a FILE.py:NAME among them may be executed from now on."""
+    model = accept_name(settings.train.model)
+    return settings if model == settings.train.model else settings.changed("train", model=model)
+
+
+def with_values(settings: Settings, values: Mapping[Place, Any]) -> Settings:
+    """A copy with these values, validated."""
+    given = {section: getattr(settings, section).model_dump(exclude_unset=True) for section, _ in values}
+    for (section, name), value in values.items():
+        given[section][name] = value
+    try:
+        validated = Settings.model_validate(given)
+    except ValidationError as error:
+        raise UsageError(_explain(error, {})) from None
+    return settings.model_copy(update={section: getattr(validated, section) for section in given})
+
+
+def search_flags(texts: Sequence[str] | None) -> dict[str, Any] | None:
+    """The setting `search`, from each --search KEY=A,B,C."""
+    search = {}
+    for text in texts or ():
+        key, _, values = text.partition("=")
+        if not key.strip() or not values.strip():
+            raise UsageError(f"--search takes KEY=A,B,C, not '{text}'")
+        if key in search:
+            raise UsageError(f"--search {key} is given twice; list all its values at once")
+        search[key] = parse_yaml(f"[{values}]", f"--search {key}")
+    return search or None
+
+
+def refuse_code(layer: Layer) -> None:
+    """For a study file that came with the recordings: the user has not named it, so it must not name code."""
+    for key, value in layer.entries:
+        names = split_commas(value) if column_key(key).rpartition(".")[2] in ("model", "models") else ()
+        inner = [each.items() for each in value.values() if isinstance(each, dict)] if isinstance(value, dict) else []
+        for entries in inner:
+            refuse_code(Layer(layer.origin, list(entries)))
+        for local in filter(None, map(local_name, names)):
+            raise UsageError(f"{layer.origin}names the code {local}; to execute it, give this file as the PIPELINE")
 
 
 def merge(layers: Sequence[Layer]) -> Settings:
@@ -139,6 +194,9 @@ def locate(key: str, origin: str, prefer: Sequence[str]) -> Place:
         raise UsageError(origin + unknown("section", section, SECTIONS))
     candidates = [section] if section else list(SECTIONS)
     owners = [each for each in candidates if name in SECTIONS[each].model_fields]
+    is_free = not set(owners) & set(prefer) if _OWN in prefer else not owners
+    if section == "options" or (not section and "options" in prefer and is_free):
+        return "options", key.strip().rpartition(".")[2]
     if not owners:
         allowed = [field for each in candidates for field in SECTIONS[each].model_fields]
         raise UsageError(origin + unknown("setting", name, allowed if section else [*SECTIONS, *allowed]))
@@ -160,8 +218,8 @@ def _is_insisted(place: Place, sources: Mapping[Place, Layer], settings: Setting
 
 def _check_sections(keys: Sequence[str], section: str, model: str) -> None:
     for key in keys:
-        owner, _ = locate(key, "", (section, model))
-        if owner != section and not (section == "train" and issubclass(SECTIONS[owner], FrontEndSizes)):
+        owner, _ = locate(key, "", (section, *model_sections(model)))
+        if owner != section and not (section == "train" and issubclass(SECTIONS[owner], ModelSection)):
             raise UsageError(f"--set {key} is a {owner} setting, which this command does not use")
 
 
@@ -169,8 +227,16 @@ def _anchored(key: str, value: Any, folder: Path) -> Any:
     """Paths in a study file count from it, in a model's or a variant's own settings too."""
     name = column_key(key).rpartition(".")[2]
     if name in ("models", "variants") and isinstance(value, dict):
-        return {run: _all_anchored(own, folder) for run, own in value.items()}
+        return {_anchored_model(run, folder): _all_anchored(own, folder) for run, own in value.items()}
+    if name in ("models", "vary") and value:
+        return [_anchored_model(each, folder) for each in split_commas(value)]
+    if name == "model":
+        return _anchored_model(value, folder)
     return folder / value if name in ("manifest", "base") and isinstance(value, str) else value
+
+
+def _anchored_model(model: Any, folder: Path) -> Any:
+    return str(folder / Path(model).expanduser()) if local_name(model) else model
 
 
 def _all_anchored(changes: Any, folder: Path) -> Any:

@@ -1,7 +1,7 @@
 """Settings of `pada train`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -16,16 +16,23 @@ from padacli.settings.fields import (
     Share,
     Whole,
     distinct,
+    rising,
     setting,
 )
+from padacli.settings.model_names import label, normal_name
 
 FEW_TRIALS = 32
+
+_Span = Annotated[tuple[float, float], Commas, AfterValidator(rising)]
+_Values = Annotated[list[Any], Commas, Field(min_length=1)]
 
 
 class TrainSettings(Section):
     """The recipe's fields are unset by default: the registry fills them for each model."""
 
-    model: Annotated[str, AnyCase] = setting("pada", "Decoder; `pada models` lists them.")
+    model: Annotated[str, AfterValidator(normal_name)] = setting(
+        "pada", "Decoder: one that `pada models` lists, any of braindecode's, or your own as FILE.py:NAME."
+    )
     protocol: Annotated[str, AnyCase] = setting(
         "subject",
         "subject: each on their own trials. loso: on all the others. pooled: one model on everyone. "
@@ -61,9 +68,30 @@ class TrainSettings(Section):
     )
     patience: Whole | None = setting(None, "Stop after this many epochs without a better validation loss; 0 never.")
     training_noise: NotNegative | None = setting(None, "Strongest in-band noise added in training, as a level.")
+    piece: NotNegative | None = setting(
+        None, "Cut each trial into pieces of this many seconds, and average the network's scores; 0 never."
+    )
+    class_weights: bool | None = setting(
+        None, "Let all classes count alike where one has over 1.25 times the trials of another. Unset: on."
+    )
+    input_band: _Span | None = setting(None, "Give the model only this part of the dataset's band, in Hz.")
+    input_window: _Span | None = setting(None, "Give the model only this part of each trial, in seconds from the cue.")
     input_filter: bool | None = setting(None, "Limit the input to the band that the training trials occupy. Unset: on.")
     decimate: bool | None = setting(None, "Lower the filtered input's rate to what its band needs.")
     whiten: bool | None = setting(None, "Whiten each subject by their mean training covariance.")
     mirror: Annotated[Literal["always", "few", "never"] | None, AnyCase] = setting(
         None, f"Also learn from trials with left and right swapped: always, never, or with few (up to {FEW_TRIALS})."
     )
+    search: dict[str, _Values] = setting(
+        {}, "Values to choose among by cross-validation on the training trials, as {learning_rate: [1e-3, 1e-2]}."
+    )
+    search_budget: Count | None = setting(None, "Most candidates that a model tries, drawn at random. Unset: all.")
+    search_folds: Annotated[int, Field(ge=2)] = setting(5, "Most folds of a search.")
+    search_keep: Annotated[float, Field(gt=0, le=1)] = setting(
+        0.5, "Share of the candidates that go on after each fold, two at least; 1 drops none."
+    )
+
+    @property
+    def label(self) -> str:
+        """What tables and folders call the model."""
+        return label(self.model)

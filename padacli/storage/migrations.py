@@ -35,7 +35,7 @@ _LATER_SETTINGS: dict[str, dict[str, Any]] = {
         "reject": None,
         "most_train_trials": None,
     },
-    "train": {"adapt": False},
+    "train": {"adapt": False, "class_weights": False, "input_band": None, "input_window": None, "piece": 0.0},
 }
 
 _NONE = np.empty(0)

@@ -16,6 +16,7 @@ from padacli.decoder import Decoder
 from padacli.errors import PadaError, UsageError, concerning, first_line, listing
 from padacli.names import natural_key
 from padacli.paths import relative_path
+from padacli.settings.model_names import label
 from padacli.steps.step import Arrays, StoredSteps, restore_steps
 from padacli.storage import migrations
 from padacli.storage.dataset import FoldKey
@@ -78,8 +79,8 @@ class ModelRecord:
 
     @property
     def model(self) -> str:
-        """Its name in the registry."""
-        return self.settings["train"]["model"]
+        """What tables call it."""
+        return label(self.settings["train"]["model"])
 
 
 @dataclass(frozen=True)

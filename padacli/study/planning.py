@@ -11,7 +11,8 @@ from padacli.evaluation.noise import noise_calls
 from padacli.models.registry import find_model, model_names
 from padacli.settings import Settings
 from padacli.settings.fields import Place
-from padacli.settings.resolving import Layer, locate, merge
+from padacli.settings.model_names import label, normal_name
+from padacli.settings.resolving import Layer, locate, merge, model_sections, with_accepted_model
 from padacli.training.protocols import Protocol, find_protocol
 
 logger = logging.getLogger(__name__)
@@ -52,16 +53,16 @@ def plan_study(files: Sequence[Layer], typed: Sequence[Layer]) -> list[PlannedRu
                 f"{variant or model} is left out for {model}: it is no different from {planned[effect].name}"
             )
             continue
-        dataset = f"data-{variant or model}{f'-{model}' if variant and models[model] else ''}"
+        dataset = f"data-{variant or label(model)}{f'-{label(model)}' if variant and models[model] else ''}"
         dataset = _free(dataset, [name.removesuffix(".h5") for name in datasets.values()]) + ".h5"
         dataset = datasets.setdefault(_effective(settings, idle, "preprocess"), dataset)
-        name = _variant_name(model, variant) if variant else protocol.run_name
+        name = _variant_name(label(model), variant) if variant else protocol.run_name
         planned[effect] = PlannedRun(_free(name, [each.name for each in planned.values()]), dataset, settings)
 
     common.refuse_unused(_unused_by_all([idle for runs in unused.values() for idle in runs]))
     for model, runs in unused.items():
         for key in models[model]:
-            why = _unused_by_all(runs).get(locate(key, "", (model, "train", "preprocess")))
+            why = _unused_by_all(runs).get(locate(key, "", _preferred(model)))
             if why:
                 raise UsageError(f"study.models.{model}: {key} has no effect {why}; leave it unset")
     for name in dict.fromkeys(each.settings.train.model for each in planned.values()):
@@ -77,10 +78,10 @@ def _settings_of(
     files: Sequence[Layer],
     typed: Sequence[Layer],
 ) -> Settings:
-    prefer = (model, "train", "preprocess")
+    prefer = _preferred(model)
     own = Layer(f"study.models.{model}: ", list(models[model].items()), prefer)
     changes = Layer(f"study.variants.{variant}: ", list(common.study.variants.get(variant, {}).items()), prefer)
-    return merge([*files, own, *typed, Layer("", [("train.model", model)]), changes])
+    return with_accepted_model(merge([*files, own, *typed, Layer("", [("train.model", model)]), changes]))
 
 
 def _on_common_test_set(settings: Settings, sizes: set[int | None]) -> Settings:
@@ -96,12 +97,17 @@ def _models(common: Settings) -> dict[str, dict[str, Any]]:
     if "models" not in common.study.model_fields_set and (
         common.train.base or "model" in common.train.model_fields_set
     ):
-        return {find_protocol(common).settings.train.model: {}}
-    return {name.lower(): changes for name, changes in common.study.models.items()}
+        return {find_protocol(with_accepted_model(common)).settings.train.model: {}}
+    return {normal_name(name): changes for name, changes in common.study.models.items()}
+
+
+def _preferred(model: str) -> tuple[str, ...]:
+    return (*model_sections(model), "train", "preprocess")
 
 
 def _varied(common: Settings, models: Collection[str]) -> list[str]:
-    varied = [name.lower() for name in common.study.vary]
+    by_label = {label(model): model for model in models}
+    varied = [by_label.get(name, name) for name in map(normal_name, common.study.vary)]
     absent = [name for name in varied if name not in models]
     if absent and (common.insists_on(("study", "vary")) or not common.insists_on(("study", "models"))):
         raise UsageError(f"study.vary: {unknown('model', absent[0], models)}")

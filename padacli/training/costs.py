@@ -38,7 +38,7 @@ def measure(shape: InputShape, settings: Settings) -> Costs:
     count = max(TRIALS, 4 * shape.n_classes)
     X = np.random.default_rng(0).standard_normal((count, shape.n_channels, shape.n_samples), np.float32)
     labels = np.arange(count) % shape.n_classes
-    classes = [str(label) for label in range(shape.n_classes)]
+    classes = [f"{6 + label / 50:g}Hz" for label in range(shape.n_classes)]  # the SSVEP models need frequencies
     trials = Trials(X, numbered_channels(shape.n_channels), shape.sfreq, shape.band, y=labels, classes=classes)
     train = partial(fit, [TrainingSet(trials, seed=0)], settings.changed("train", epochs=1))
     (fitted,) = train()

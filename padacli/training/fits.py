@@ -29,9 +29,11 @@ from padacli.storage.run import (
 from padacli.training.adapting import EARLIER_TEST_TRIALS, make_adaptive
 from padacli.training.datasets import Folds
 from padacli.training.fitting import TrainingSet, fit
+from padacli.training.inner_folds import folds_within_subject
 from padacli.training.pretrained import check_preprocessed_alike
 from padacli.training.pretraining import Start
 from padacli.training.protocols import Protocol
+from padacli.training.search import Race, diary_path, fit_winners
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,9 @@ def make_models(work: tuple[Plan, list[Fit]]) -> dict[Fit, Failure]:
                 loaded[job] = _load(plan, job)
         except PadaError as error:
             failures[job] = Failure(str(job), describe(error))
-    sets = [TrainingSet(each.train, derive_seed(*job.key, job.seed)) for job, each in loaded.items()]
+    if "search" in plan.stored_settings["train"]:
+        return failures | _search_and_fit(plan, loaded)
+    sets = [_training_set(job, each) for job, each in loaded.items()]
     for job, fitted in zip(loaded, fit(sets, plan.protocol.settings, plan.device, report_progress), strict=True):
         try:
             if fitted.error:
@@ -93,6 +97,34 @@ def make_models(work: tuple[Plan, list[Fit]]) -> dict[Fit, Failure]:
         except PadaError as error:
             failures[job] = Failure(str(job), describe(error))
     return failures
+
+
+def _search_and_fit(plan: Plan, loaded: dict[Fit, _Loaded]) -> dict[Fit, Failure]:
+    """Each job chooses its own settings, and is then fitted to all its training trials."""
+    races = {}
+    failures = {}
+    for job, each in loaded.items():
+        try:
+            folds = folds_within_subject(each.train, each.fold.quality.split, plan.protocol.settings.train.search_folds)
+        except PadaError as error:
+            failures[job] = Failure(str(job), str(error))
+            continue
+        key = fingerprint(plan.code, plan.stored_settings, each.train.digest())
+        races[job] = Race(_training_set(job, each), folds, diary_path(plan.run.folder, *job.key, job.seed), key)
+    winners = fit_winners(list(races.values()), plan.protocol.settings, plan.device)
+    for (job, race), fitted in zip(races.items(), winners, strict=True):
+        try:
+            if fitted.error:
+                raise fitted.error
+            _save(plan, job, loaded[job], fitted.decoder, fitted.history.arrays() | race.arrays())
+            race.close()
+        except PadaError as error:
+            failures[job] = Failure(str(job), describe(error))
+    return failures
+
+
+def _training_set(job: Fit, loaded: _Loaded) -> TrainingSet:
+    return TrainingSet(loaded.train, derive_seed(*job.key, job.seed))
 
 
 def _load(plan: Plan, job: Fit) -> _Loaded:

@@ -20,6 +20,7 @@ from padacli.steps.alignment import EuclideanAlignment
 from padacli.steps.bias_correction import BiasCorrection, with_each_channel_lost
 from padacli.steps.calibration import Calibration
 from padacli.steps.classifier import Classifier
+from padacli.steps.crop import Crop
 from padacli.steps.input_filter import InputFilter
 from padacli.steps.step import Step, fit_steps
 from padacli.training.loop import History, Material, train_networks
@@ -77,6 +78,7 @@ def fit(
                 materials.append(Material(classifier.model, prepared.X, prepared.y, each.seed, sizes, augmented))
                 materials[-1].noise = noise
                 materials[-1].mirror = classifier.mirror
+                materials[-1].balanced = handling.class_weights
             del prepared, noise  # a cohort's worth, which the loop frees once it has its own copy
         if recipe and materials:
             for fitted, history in zip(fits, train_networks(materials, recipe, device, advance), strict=True):
@@ -111,20 +113,35 @@ def wants_mirror(handling: Handling, source: TrainingSet) -> bool:
 
 def _prepare(source: TrainingSet, handling: Handling, level: float) -> tuple[list[Step], Trials, np.ndarray | None]:
     """The steps ahead of the model, the trials as it receives them, and likewise as much in-band noise of `level`."""
-    input_filter = InputFilter(handling.input_filter, handling.decimate).fit(source.trials)
+    front = Decoder([InputFilter(handling.input_filter, handling.decimate).fit(_within_band(source.trials, handling))])
+    if handling.input_window:
+        front.steps.append(Crop(handling.input_window).fit(front.transform(source.trials.select(slice(1)))))
     rng = np.random.default_rng(derive_seed("noise", source.seed))
     prepared = []
     noises = []
     for own in source.by_subject():
         alignment = [EuclideanAlignment()] if handling.whiten else []
-        prepared.append(fit_steps(alignment, input_filter.transform(own)))
+        prepared.append(fit_steps(alignment, front.transform(own)))
         if level:
             drawn = level * in_band_noise(own.X.shape, own.sfreq, prepared[-1].band, rng)
-            noise = input_filter.transform(own.with_samples(drawn)).X
+            noise = front.transform(own.with_samples(drawn)).X
             noises.append(alignment[0].whiten(noise) if alignment else noise)
     if source.sizes and handling.whiten:
         alignment = [EuclideanAlignment()]  # a shared model keeps nobody's covariance
-    return [input_filter, *alignment], concatenate(prepared), np.concatenate(noises) if noises else None
+    return [*front.steps, *alignment], concatenate(prepared), np.concatenate(noises) if noises else None
+
+
+def _within_band(trials: Trials, handling: Handling) -> Trials:
+    """The trials, saying that only `input_band` is to be kept."""
+    if not (handling.input_band and handling.input_filter):
+        return trials
+    low, high = handling.input_band
+    if low < trials.band[0] or high > trials.band[1]:
+        raise PadaError(
+            f"input_band {low:g},{high:g} is no part of the trials' {trials.band[0]:g}-{trials.band[1]:g} Hz; "
+            "preprocess with a wider --band"
+        )
+    return replace(trials, band=(low, high))
 
 
 def with_bias_correction(decoder: Decoder, trials: Trials) -> Decoder:

@@ -11,6 +11,7 @@ from torch.nn.functional import cross_entropy
 
 from padacli.errors import PadaError
 from padacli.models.inference import network_logits
+from padacli.models.network import class_weights
 from padacli.models.recipes import Recipe
 from padacli.sampling import derive_seed, stratified_sample
 from padacli.signals.mirror import Mirror
@@ -32,6 +33,7 @@ class Material:
     augmented: bool  # the same throughout a stack
     noise: np.ndarray | None = None  # shaped as X, at the strongest level
     mirror: Mirror | None = None
+    balanced: bool = True  # whether unequal classes are to count alike
 
 
 @dataclass
@@ -72,6 +74,7 @@ def train_networks(
     networks = [each.network for each in materials]
     stack = Stack(networks, [derive_seed("training", each.seed) for each in materials], device)
     train, validation, augmentations = _on_device(materials, recipe, device)
+    weights = _class_weights(materials, device)
     materials.clear()
     optimiser = Optimiser(stack, recipe.weight_decay)
     if not (recipe.recombine or augmentations):
@@ -79,10 +82,10 @@ def train_networks(
     histories = [History() for _ in networks]
     best_states = {}
     for epoch in range(recipe.epochs):
-        losses = run_epoch(stack, optimiser, recipe, epoch, train, augmentations).tolist()
+        losses = run_epoch(stack, optimiser, recipe, epoch, train, augmentations, weights).tolist()
         checks = [None] * len(networks)
         if validation:
-            checks = _losses(network_logits(stack, validation.trials), validation.labels).tolist()
+            checks = _losses(network_logits(stack, validation.trials), validation.labels, weights).tolist()
         for index, history in enumerate(histories):
             if not history.finished:
                 history.record(recipe, losses[index], checks[index])
@@ -117,14 +120,15 @@ def run_epoch(
     epoch: int,
     train: Labelled,
     augmentations: Sequence[Augmentation] = (),
+    weights: Tensor | None = None,
 ) -> Tensor:
-    """Each model's mean loss. Nothing is read back from the device."""
+    """Each model's mean loss, under any class `weights` (models, classes). Nothing is read back from the device."""
     if not stack.training:
         stack.train()
     stack.anneal(epoch / recipe.epochs)
     totals = []
     for trials, labels, moments in batches(train, recipe.batch_size, recipe.recombine, stack.generators, augmentations):
-        losses = _losses(stack(trials, moments), labels, recipe.label_smoothing)
+        losses = _losses(stack(trials, moments), labels, weights, recipe.label_smoothing)
         losses.sum().backward()
         optimiser.step(learning_rate(recipe, epoch))
         totals.append(losses.detach() * labels.shape[1])
@@ -164,10 +168,19 @@ def _on_device(
     return stacked(training), stacked(aside) if aside[0].any() else None, augmentations
 
 
-def _losses(scores: Tensor, labels: Tensor, smoothing: float = 0.0) -> Tensor:
+def _class_weights(materials: Sequence[Material], device: torch.device) -> Tensor | None:
+    """(models, classes); None where all are 1. A mirror shows each class as its opposite half of the time."""
+    labels = [np.r_[each.y, each.mirror.classes[each.y]] if each.mirror else each.y for each in materials]
+    weights = np.array([class_weights(each) for each in labels], np.float32)
+    return torch.from_numpy(weights).to(device) if materials[0].balanced and np.ptp(weights) else None
+
+
+def _losses(scores: Tensor, labels: Tensor, weights: Tensor | None, smoothing: float = 0.0) -> Tensor:
     """A network of several branches gives each one's scores on a further axis."""
     wanted = labels.flatten() if scores.ndim == 3 else labels.reshape(-1, 1).expand(-1, scores.shape[3])
     each = cross_entropy(scores.flatten(0, 1), wanted, reduction="none", label_smoothing=smoothing)
+    if weights is not None:
+        each = each.view(*labels.shape, -1) * weights.gather(1, labels).unsqueeze(-1)
     return each.view(len(labels), -1).mean(1)
 
 

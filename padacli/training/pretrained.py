@@ -44,6 +44,9 @@ class PretrainedRun:
 
     def settings(self, asked: Settings) -> Settings:
         """Its own, with the seeds, calibration and adaptation that were asked for."""
+        if asked.insists_on(("train", "search")):
+            raise UsageError("--from trains nothing, so it has nothing to search; give --search to the pretraining")
+        asked = asked.changed("train", search=None)
         inherited = {name: dict(values) for name, values in self._first.settings.items() if name != "preprocess"}
         for section, values in inherited.items():
             given = getattr(asked, section).model_dump(mode="json", exclude_unset=True, exclude_none=True)

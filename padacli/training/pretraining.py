@@ -7,7 +7,9 @@ from typing import Any
 
 import torch
 
+from padacli.errors import PadaError
 from padacli.jobs.batch import report_progress
+from padacli.jobs.progress import ignore_progress
 from padacli.sampling import derive_seed
 from padacli.settings import Settings
 from padacli.signals.channels import standard_name
@@ -17,7 +19,9 @@ from padacli.steps.step import store_steps
 from padacli.storage.run import CohortInputs, PretrainedRecord, write_model_file
 from padacli.training.datasets import Folds
 from padacli.training.fitting import TrainingSet, fit
+from padacli.training.inner_folds import folds_across_subjects
 from padacli.training.pooling import load_pool, load_pool_on_sites
+from padacli.training.search import Race, search
 
 ANY_TASK = "any"  # of a model on `sites`, which learns from all tasks at once
 
@@ -42,6 +46,8 @@ class Pretraining:
     members: Folds
     with_test: bool
     one_scale: bool
+    prior_variance: float | None  # of the calibration that follows, if any
+    diary: Path  # of its search
     settings: Settings
     stored_settings: dict[str, Any]
     code: str
@@ -49,15 +55,19 @@ class Pretraining:
 
 def pretrain(device: torch.device, plan: Pretraining) -> None:
     """Train the model on its members' pooled trials, and save it."""
+    seed = derive_seed(plan.task, plan.name, plan.seed)
+    race = _race(plan, seed) if "search" in plan.stored_settings["train"] else None
+    (settings,) = search([race], plan.settings, device) if race else [plan.settings]
+    if isinstance(settings, PadaError):
+        raise settings
     sites = [standard_name(name) for name in plan.settings.train.sites]
-    settings = plan.settings
     if sites:
         pool = load_pool_on_sites(plan.members, plan.with_test, sites)
         settings = settings.changed("train", input_filter=False, whiten=False)  # the pool has seen to both
     else:
         pool = load_pool(plan.members, plan.with_test, plan.one_scale)
-    material = TrainingSet(pool.trials, derive_seed(plan.task, plan.name, plan.seed), pool.sizes)
-    (fitted,) = fit([material], settings, device, report_progress)
+    material = TrainingSet(pool.trials, seed, pool.sizes)
+    (fitted,) = fit([material], settings, device, ignore_progress if race else report_progress)
     if fitted.error:
         raise fitted.error
     classifier = fitted.decoder.step(Classifier)
@@ -81,5 +91,14 @@ def pretrain(device: torch.device, plan: Pretraining) -> None:
     )
     steps = store_steps([pool.channel_map, *fitted.decoder.steps] if pool.channel_map else [classifier])
     steps.arrays["signatures"] = {"trials": pool.signatures}
-    steps.arrays["history"] = fitted.history.arrays()
+    steps.arrays["history"] = fitted.history.arrays() | (race.arrays() if race else {})
     write_model_file(plan.start.path, record, steps)
+    if race:
+        race.close()
+
+
+def _race(plan: Pretraining, seed: int) -> Race:
+    """On the members' training trials alone, so that no choice depends on anybody's test trials."""
+    pool = load_pool(plan.members, False, plan.one_scale)
+    folds = folds_across_subjects(pool.sizes, plan.settings.train.search_folds)
+    return Race(TrainingSet(pool.trials, seed, pool.sizes), folds, plan.diary, plan.start.key, plan.prior_variance)

@@ -28,10 +28,12 @@ from padacli.storage.run import (
     read_pretrained_record,
 )
 from padacli.training.any_cap import read_any_cap_model
+from padacli.training.candidates import stored_search, unused_by_search
 from padacli.training.datasets import Datasets
 from padacli.training.fitting import meet_subject, with_bias_correction
 from padacli.training.pretrained import PretrainedRun, check_unseen
 from padacli.training.pretraining import ANY_TASK, Pretraining, Start
+from padacli.training.search import diary_path
 from padacli.training.updating import EarlierRun, check_new_trials, updated
 
 
@@ -76,7 +78,7 @@ class Protocol:
     @property
     def run_name(self) -> str:
         """The run's folder, unless the user names one."""
-        parts = [self.settings.train.model, self.suffix, "adaptive" if self.settings.train.adapt else ""]
+        parts = [self.settings.train.label, self.suffix, "adaptive" if self.settings.train.adapt else ""]
         return "-".join(filter(None, parts))
 
     @property
@@ -96,12 +98,14 @@ class Protocol:
             "calibration": find_handling(self.settings.train).calibration
         }
         stored["train"] |= {name: values[name] for name in ("protocol", "adapt", *self.own_settings)}
+        stored["train"] |= stored_search(self.settings)
         return stored
 
     def unused(self) -> dict[Place, str]:
         """The settings that would have no effect, each with the reason."""
         others = {name for kind in PROTOCOLS.values() for name in kind.own_settings} - set(self.own_settings)
-        return unused_by_model(self.settings) | {("train", name): f"under protocol {self.name}" for name in others}
+        unused = unused_by_model(self.settings) | unused_by_search(self.settings)
+        return unused | {("train", name): f"under protocol {self.name}" for name in others}
 
     def check_call(self, call: Call) -> None:
         """Refuse datasets or a run that the protocol cannot serve."""
@@ -170,6 +174,8 @@ class _FromOthers(Protocol):
 
     def check_call(self, call: Call) -> None:
         call.datasets.check_whole_cohort(self.name)
+        if self.settings.train.sites and "search" in call.stored_settings["train"]:
+            raise UsageError("a model on train.sites cannot be searched; search without sites first")
         unplaced = [name for name in self.settings.train.sites if parse_site(name) is None]
         if unplaced:
             raise UsageError(f"train.sites must be 10-05 names such as C3, not {listing(unplaced)}")
@@ -214,6 +220,8 @@ class _FromOthers(Protocol):
             members=members,
             with_test=with_test,
             one_scale=self.one_scale,
+            prior_variance=call.stored_settings["train"].get("calibration"),
+            diary=diary_path(call.run.folder, task, name, seed),
             settings=self.settings,
             stored_settings=call.stored_settings,
             code=call.code,
@@ -242,6 +250,11 @@ class LeaveOneSubjectOut(_FromOthers):
     @property
     def one_scale(self) -> bool:
         return not find_handling(self.settings.train).whiten
+
+    def check_call(self, call: Call) -> None:
+        super().check_call(call)
+        if "train.whiten" in call.stored_settings["train"].get("search", {}):
+            raise UsageError("under loso, whiten decides what a model sees of its subject; train a run for each value")
 
     def group(self, call: Call, key: FoldKey) -> str:
         return f"without_{key.subject}"

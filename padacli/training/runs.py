@@ -16,11 +16,13 @@ from padacli.storage.claims import claiming
 from padacli.storage.files import fingerprint
 from padacli.storage.freshness import Existing, Work, changed_settings, has_same_trials, plan_work
 from padacli.storage.run import ModelRecord, Run, read_pretrained_record
+from padacli.training.candidates import search_space, stored_candidates
 from padacli.training.datasets import Datasets, open_datasets
 from padacli.training.devices import find_device
 from padacli.training.fits import Fit, Plan, make_models
 from padacli.training.pretraining import Start, pretrain
 from padacli.training.protocols import Call, Protocol, find_protocol
+from padacli.training.run_files import SEARCH, copy_code, write_search_table
 from padacli.training.stacking import stacks
 
 logger = logging.getLogger(__name__)
@@ -61,6 +63,8 @@ def train_run(
     call = Call(run, datasets, wanted, stored_settings, protocol.code)
     protocol.check_call(call)
     run.check_is_run_or_empty()
+    for key in search_space(protocol.settings)[1]:
+        logger.warning(f"search: {key} is passed over for {protocol.settings.train.label}, on which it has no effect")
 
     with claiming(run.folder, run.folder, shared_with=fingerprint(call.code, stored_settings)):
         jobs = [
@@ -82,6 +86,10 @@ def train_run(
         failures |= untrained
         if existing != "refuse":
             _tidy(plan, call, work, records, {job.key.subject for job in failures}, is_whole)
+        if "search" in stored_settings["train"] or (run.folder / SEARCH).exists():
+            write_search_table(run)
+        if len(untrained) < len(work.make):
+            copy_code(run, protocol.settings.train.model)
     return Outcome(len(work.make) - len(untrained), len(work.keep), list(failures.values()))
 
 
@@ -195,7 +203,7 @@ def _pretrain(plan: Plan, call: Call, work: Work[Fit], existing: Existing, batch
     if has_epochs and plan.device.type == "cuda":
         batch = batch.with_one_local_job()
     pending = [call.pretrainings[path] for path in paths]
-    title = f"pretrain {train.model}"
+    title = f"pretrain {train.label}"
     results = batch.map(partial(pretrain, plan.device), pending, title, lambda each: each.name, slow=has_epochs)
     causes = {each.start.path: result.message for each, result in results if isinstance(result, Failure)}
     for path in causes.keys() - served:
@@ -209,9 +217,10 @@ def _train_models(plan: Plan, jobs: list[Fit], batch: Batch) -> dict[Fit, Failur
     recipe = None if plan.starts else find_recipe(train)
     if recipe and plan.device.type == "cuda":
         batch = batch.with_one_local_job()
-    slow = recipe is not None and recipe.epochs * len(jobs) >= _MANY_EPOCHS
+    candidates = len(stored_candidates(plan.stored_settings["train"])) or 1
+    slow = recipe is not None and recipe.epochs * len(jobs) * candidates >= _MANY_EPOCHS
     work = [(plan.narrowed_to(stack), stack) for stack in stacks(plan, jobs, batch.jobs if slow else 1)]
-    title = f"{'calibrate' if plan.starts else 'train'} {train.model}"
+    title = f"{'calibrate' if plan.starts else 'train'} {train.label}"
     failures: dict[Fit, Failure] = {}
     for (_, stack), result in batch.map(make_models, work, title, lambda _: "", slow, size=lambda each: len(each[1])):
         failures |= {job: Failure(str(job), result.message) for job in stack} if isinstance(result, Failure) else result

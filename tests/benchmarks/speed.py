@@ -33,7 +33,7 @@ from padacli.training.batches import Labelled
 from padacli.training.loop import run_epoch
 from padacli.training.optimiser import Optimiser
 from padacli.training.stack import Stack
-from padacli.training.stacking import stack_size
+from padacli.training.stack_sizes import stack_size
 from tests.helpers import COMMAND, REAL_DATA, write_npz
 from tests.reference_pada import ReferencePada
 

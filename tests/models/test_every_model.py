@@ -33,8 +33,9 @@ def rank_deficient(n_channels, n_samples=256, count=12):
 @pytest.mark.parametrize("n_channels", [3, 16, 64])
 @pytest.mark.parametrize("model", MODELS)
 def test_trains_on_deficient_rank_and_reloads_to_identical_predictions(model, n_channels):
-    (trials, labels), settings = rank_deficient(n_channels), Settings(train={"model": model, "epochs": 2})
+    trials, labels = rank_deficient(n_channels)
     trials = as_trials(trials, labels, 128, (4, 40))
+    settings = Settings(train={"model": model, "epochs": 2}, ssvep={"frequencies": {trials.classes[1]: 10}})
     (fitted,) = fit([TrainingSet(trials, seed=0)], settings)
     assert fitted.error is None
     steps, arrays = store_steps(fitted.decoder.steps)
@@ -50,8 +51,9 @@ def test_trains_on_deficient_rank_and_reloads_to_identical_predictions(model, n_
 @pytest.mark.parametrize("model", MODELS)
 def test_works_in_every_command(pada, cohort, model):
     pada("preprocess", cohort, "data.h5", "--subjects", "1", "--sfreq", "100", "--window", "1,3", "--no-ica")
+    Path("flicker.yaml").write_text("frequencies: {left_hand: 10, right_hand: 12}")
     for name in {model, "mdm", "csp"}:
-        pada("train", "data.h5", "--model", name, "--epochs", "1")
+        pada("train", "data.h5", "--model", name, "--epochs", "1", "--pipeline", "flicker.yaml")
     pada("evaluate")
     pada("noise-test", "--levels", "0.2", "--repeats", "1")
     pada("stats", "--reference", model, "--level", "0.2")
