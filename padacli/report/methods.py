@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from padacli.errors import counted
+from padacli.evaluation.qualities import fold_qualities
 from padacli.report.results import Results
 from padacli.report.sources import model_citation
 from padacli.settings import Settings
+from padacli.signals.trials import MAINS
 from padacli.storage import tables
+from padacli.storage.dataset import Quality
 from padacli.storage.run import ModelRecord
 from padacli.training.protocols import protocol_kind
 
@@ -26,20 +29,21 @@ def methods(runs: Sequence[Results]) -> list[str]:
         training.append(_PADA)
     if any(_records(each)[0].settings["train"]["input_filter"] for each in runs):
         training.append("Each decoder's input was limited to the band that its training trials occupied.")
-    return [_preprocessing(common, records), " ".join(training), _evaluation(runs)]
+    qualities = list(fold_qualities(runs[0].run, records).values())
+    return [_preprocessing(common, records, qualities), " ".join(training), _evaluation(runs)]
 
 
 def _records(results: Results) -> list[ModelRecord]:
     return results.audit.current
 
 
-def _preprocessing(settings: dict[str, Any], records: Sequence[ModelRecord]) -> str:
-    sentences = [_filtering(settings, records)]
+def _preprocessing(settings: dict[str, Any], records: Sequence[ModelRecord], qualities: Sequence[Quality]) -> str:
+    sentences = [_filtering(settings, records), *_cleaning(settings, qualities)]
     if settings["reference"]:
-        sentences.append(f"They were re-referenced to {', '.join(settings['reference'])}.")
+        sentences.append(f"The channels were re-referenced to {', '.join(settings['reference'])}.")
     if settings["shuffle_labels"]:
         sentences.append("As a control, the labels were shuffled.")
-    sentences.append(_split(settings))
+    sentences.append(_split(settings, qualities))
     cleaned = [record for record in records if record.ica_components]
     if cleaned:
         components = _span([record.ica_components for record in cleaned])
@@ -68,7 +72,41 @@ def _filtering(settings: dict[str, Any], records: Sequence[ModelRecord]) -> str:
     )
 
 
-def _split(settings: dict[str, Any]) -> str:
+def _cleaning(settings: dict[str, Any], qualities: Sequence[Quality]) -> list[str]:
+    found = {fault for quality in qualities for faults in quality.faults.values() for fault in faults}
+    sentences = []
+    if MAINS in found:
+        sentences.append("Mains hum was fitted and subtracted in each trial that showed it.")
+    if settings["repair"]:
+        sentences.append(
+            "In each trial, channels that were dead, noisy, popping or bridged by the statistics of the training "
+            "trials were imputed from the others; training trials beyond such repair were left out, and all test "
+            "trials were scored."
+        )
+    if settings["reject"]:
+        sentences.append(f"Training trials above {settings['reject']:g} peak to peak, as recorded, were rejected.")
+    if settings["baseline"]:
+        start, end = ("the epoch's edge" if each is None else f"{each:g} s" for each in settings["baseline"])
+        sentences.append(f"The mean from {start} to {end} was subtracted as a baseline.")
+    return sentences
+
+
+def _split(settings: dict[str, Any], qualities: Sequence[Quality]) -> str:
+    """An unnamed split is random only where the trials allow it."""
+    named = _named_split(settings)
+    notes = [quality.split_note for quality in qualities if quality.split_note]
+    if not notes:
+        return named
+    if Settings(preprocess=settings).preprocess.split_kind != "random":
+        return f"{named} Training trials included some that were recorded later."
+    in_time = "; or ".join(dict.fromkeys(notes))
+    if len(notes) < len(qualities):
+        return f"{named} The exceptions were {len(notes)} of {len(qualities)} splits, in which {in_time}."
+    count = settings["train_trials"]
+    return f"Trials were split in time: {in_time}." + (f" Each subject gave {count} training trials." if count else "")
+
+
+def _named_split(settings: dict[str, Any]) -> str:
     kind = Settings(preprocess=settings).preprocess.split_kind
     count = settings["train_trials"]
     held_out = "the remaining trials" if count else f"{100 * settings['test_share']:g} % of the trials"
