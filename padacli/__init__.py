@@ -9,6 +9,7 @@ __version__ = "0.2.0.dev0"
 _HOMES = {
     **dict.fromkeys(("open_dataset", "load_run"), "python.files"),
     **dict.fromkeys(("PadaClassifier", "PadaPlusClassifier", "MattClassifier"), "python.classifiers"),
+    "stream_decoder": "python.streams",
     "PadaError": "errors",
 }
 __all__ = list(_HOMES)

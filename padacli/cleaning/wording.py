@@ -23,7 +23,7 @@ def fault_cell(faults: Faults) -> str:
     return "; ".join(" ".join([fault, *names]) for fault, names in faults.items())
 
 
-def fault_lines(trials: Iterable[Faults]) -> list[str]:
+def fault_lines(trials: Iterable[Faults], noun: str = "trial") -> list[str]:
     """A line per kind of fault, with what it struck most: '12 trials with pops filled: Cz (11), C3 (1)'."""
     counts: Counter[str] = Counter()
     struck: dict[str, Counter[str]] = defaultdict(Counter)
@@ -34,5 +34,5 @@ def fault_lines(trials: Iterable[Faults]) -> list[str]:
     lines = []
     for fault in filter(counts.get, _WHAT):
         names = listing((f"{name} ({count})" for name, count in struck[fault].most_common()), most=4)
-        lines.append(f"{counted(counts[fault], 'trial')} {_WHAT[fault]}" + (f": {names}" if names else ""))
+        lines.append(f"{counted(counts[fault], noun)} {_WHAT[fault]}" + (f": {names}" if names else ""))
     return lines

@@ -25,6 +25,10 @@ def predict(
     events: Annotated[
         str | None, typer.Option(metavar="NAME=MARKER,...", help="For imagery: the classes, as in preprocess.")
     ] = None,
+    step: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="Instead of a row per trial, one this often, from past samples alone."),
+    ] = None,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The table to write.")] = Path("predictions.csv"),
     pipeline: Pipeline = None,
     assignments: Assignments = None,
@@ -36,6 +40,7 @@ def predict(
     pada predict runs/pada new/S01_day3.cnt
     pada predict runs/pada new.edf --subject S01 --cues go
     pada predict imagery new.edf --events left=1,right=2
+    pada predict runs/pada new/S01_day3.cnt --step 0.25
     """
     from padacli.jobs.batch import limited_threads
     from padacli.settings.resolving import resolve_layout
@@ -54,6 +59,20 @@ def predict(
     from padacli.cleaning.wording import fault_lines
     from padacli.evaluation import prediction
     from padacli.recordings.markers import describe_counts
+
+    if step is not None:
+        from padacli.live.sliding import predict_steps
+
+        if cues:
+            raise UsageError("--step decodes the whole recording, so --cues has no effect; leave one out")
+        with limited_threads(1):
+            slid = predict_steps(run, raw, layout, subject, task, step, out, overwrite)
+        if slid.withheld:
+            logger.warning(f"steps without a decision: {describe_counts(slid.withheld)}")
+        for line in fault_lines(slid.faults, "window"):
+            logger.warning(line)
+        print(f"Wrote {out}: {slid.n_rows} predictions, one every {step:g} s.")
+        return
 
     with limited_threads(1):
         if found:

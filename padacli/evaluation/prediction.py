@@ -88,14 +88,15 @@ def predict(
     records = list(run.records().values())
     if task and task not in [record.task for record in records]:
         raise UsageError(unknown("task", task, [record.task for record in records]))
-    cohort = _chosen(raw, layout, subject)
+    cohort = cohort_to_predict(raw, layout, subject)
+    subject = subject or sole_owner(run, cohort)
     if layout.trigger_mask is None:  # or the same line could give other cues than in training
         layout = layout.model_copy(update={"trigger_mask": records[0].settings["preprocess"].get("trigger_mask")})
     predicted = Predicted(settings=records[0].settings)
     for name, sources in cohort.items():
         own = _records_of(run, records, subject or name)
         models = [TrainedModel(run, record) for record in own if task in (None, record.task)]
-        bad = _bad_channels(layout, [name, own[0].subject])
+        bad = bad_channels_of(layout, [name, own[0].subject])
         _predict_subject(sources, layout, models, bad, cues, predicted)
     return predicted
 
@@ -105,16 +106,17 @@ def predict_uncalibrated(
 ) -> Predicted:
     """The same with the shipped decoder, which meets each subject afresh. `layout` also names the classes."""
     predicted = Predicted()
-    for name, sources in _chosen(raw, layout, subject).items():
+    for name, sources in cohort_to_predict(raw, layout, subject).items():
         models = uncalibrated_models(subject or name, sources, layout, bool(cues))
         if task and task not in [model.task for model in models]:
             raise UsageError(unknown("task", task, [model.task for model in models]))
         models = [model for model in models if task in (None, model.task)]
-        _predict_subject(sources, layout, models, _bad_channels(layout, [name]), cues, predicted)
+        _predict_subject(sources, layout, models, bad_channels_of(layout, [name]), cues, predicted)
     return predicted
 
 
-def _chosen(raw: str, layout: PreprocessSettings, subject: str | None) -> Cohort:
+def cohort_to_predict(raw: str, layout: PreprocessSettings, subject: str | None) -> Cohort:
+    """The sources in `raw`; where it holds several subjects and one is named, that one's."""
     cohort = find_cohort(raw, layout)
     if subject and len(cohort) > 1:
         cohort = {name: cohort[name] for name in matching(subject, cohort)}
@@ -123,7 +125,15 @@ def _chosen(raw: str, layout: PreprocessSettings, subject: str | None) -> Cohort
     return cohort
 
 
-def _bad_channels(layout: PreprocessSettings, names: list[str]) -> list[str]:
+def sole_owner(run: Run, cohort: Cohort) -> str | None:
+    """The subject of a run that is named after them, as `pada live --save` makes it, for one person's recordings."""
+    name = run.folder.resolve().name
+    is_own = len(cohort) == 1 and {record.subject for record in run.records().values()} == {name}
+    return name if is_own else None
+
+
+def bad_channels_of(layout: PreprocessSettings, names: list[str]) -> list[str]:
+    """Those that the settings mark for a subject who goes by any of these names."""
     overrides = [each for typed, each in layout.overrides.items() if matching(typed, names)]
     return [channel for each in overrides for channel in each.bad_channels]
 
@@ -155,7 +165,7 @@ def _predict_subject(
             prefix = run_prefix(origin, runs)
             suited = _suited(origin, models)
             with concerning(origin.label):
-                _mark_bad(recording, bad_channels)
+                mark_bad(recording, bad_channels)
                 decoded = decode(suited, recording, cues, states)
             for model, (trials, probabilities) in zip(suited, decoded, strict=True):
                 named = replace(trials, ids=[f"{prefix}/{number}" for number in trials.ids])
@@ -173,7 +183,8 @@ def _predict_subject(
     predicted.models += [model.key for model in models]
 
 
-def _mark_bad(recording: Recording, bad_channels: list[str]) -> None:
+def mark_bad(recording: Recording, bad_channels: list[str]) -> None:
+    """Add to the channels that the recording itself marks."""
     known = set(map(channel_key, recording.names))
     absent = [name for name in bad_channels if channel_key(name) not in known]
     if absent:
