@@ -117,9 +117,7 @@ def same(run, path, subject):
         assert found.shape == expected.shape, (found.shape, expected.shape)
         in_table = np.abs(found - expected).max()
         in_stream = np.abs(np.array(published) - expected[: len(published), 1:]).max()
-        print(
-            f"{title}: {len(found)} rows off by {in_table:g}; {len(published)} read, off by {in_stream:g}"
-        )
+        print(f"{title}: {len(found)} rows off by {in_table:g}; {len(published)} read, off by {in_stream:g}")
 
 
 def _send_in_chunks(amplifier, samples, size):
