@@ -32,9 +32,21 @@ def library_network(name: str, shape: InputShape, **options: Any) -> nn.Module:
     sizes = {"n_chans": shape.n_channels, "n_times": shape.n_samples, "n_outputs": shape.n_classes}
     try:
         with warnings.catch_warnings(action="ignore"):  # they announce shrinking their kernels for short trials
-            return build(**sizes, sfreq=shape.sfreq, **options)
+            network = build(**sizes, sfreq=shape.sfreq, **options)
     except (ValueError, RuntimeError, ZeroDivisionError) as error:
         raise PadaError(
             f"{name} does not take trials of {shape.n_channels} channels and {shape.n_samples} samples "
             f"({first_line(error)}); try a longer --window"
         ) from None
+    _speed_up(name, network)
+    return network
+
+
+def _speed_up(name: str, network: Any) -> None:
+    """EEGTCNet has the same layers, but an activation between its two filters, which keeps them in order."""
+    from padacli.models.first_stage import mix_first
+
+    if name == "EEGNet":
+        mix_first(network.conv_temporal, network.bnorm_temporal, network.conv_spatial, time_axis=3)
+    elif name == "ATCNet":
+        mix_first(network.conv_block.conv1, network.conv_block.bn1, network.conv_block.conv2, time_axis=2)
