@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import unicodedata
 from collections import Counter
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
@@ -28,7 +29,8 @@ def marker_key(name: str) -> str:
     Commas, plus and equals signs count as spaces, so that any marker can be typed in --events. Quotes around a
     marker and a stop after it are slips of the hand. OpenViBE's names stand for their codes.
     """
-    key = re.sub(r"^(stimulus|comment|response|event)/", "", name.strip().casefold())
+    key = unicodedata.normalize("NFKC", name).strip().casefold()
+    key = re.sub(r"^(stimulus|comment|response|event)/", "", key)
     key = re.sub(r"[\s_,+=]+", " ", key).strip()
     key = re.sub(r"""^(["'])(.+)\1$""", r"\2", key)
     key = key.rstrip(".;: ") or key

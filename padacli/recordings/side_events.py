@@ -1,14 +1,14 @@
 """Events kept in a file beside the recording."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
 import mne
 
 from padacli.errors import PadaError
-from padacli.recordings.markers import names_a_movement
+from padacli.recordings.markers import marker_key, names_a_movement
 from padacli.signals.recording import Marker, Recording, is_marker
 from padacli.text_tables import Row, read_table
 
@@ -82,21 +82,24 @@ def _names(events: list[_Event]) -> dict[tuple[str, str], list[str]]:
 
     A value that two types share, such as a stimulus 1 and a response 1, names neither of them by itself.
     """
-    values = defaultdict(list)
-    types = defaultdict(set)
+    values: dict[str, Counter[str]] = defaultdict(Counter)  # by type; both by their keys
+    sizes = Counter(marker_key(event.trial_type) for event in events)
+    uses = Counter(marker_key(event.value) for event in events)
     for event in events:
-        values[event.trial_type].append(event.value)
-        types[event.value].add(event.trial_type)
-    has_kinds = {trial_type: 1 < len(set(own)) <= len(own) / 2 for trial_type, own in values.items()}
+        values[marker_key(event.trial_type)][marker_key(event.value)] += 1
     names = {}
-    for _, _, trial_type, value in events:
+    for trial_type, value in dict.fromkeys((event.trial_type, event.value) for event in events):
         if not (trial_type and value and is_marker(trial_type)):
             names[trial_type, value] = [trial_type or value or _UNNAMED]
             continue
+        own = values[marker_key(trial_type)]
+        here = own[marker_key(value)]
+        elsewhere = uses[marker_key(value)] - here
         spellings = [f"{trial_type} {value}"]
-        if len(types[value]) == 1:
-            spellings = [f"{trial_type}/{value}", value, *spellings]
-        if has_kinds[trial_type] and not names_a_movement(trial_type):
+        if not elsewhere or (elsewhere == 1 and here >= 4):  # one mistyped row does not take the value away
+            spellings = [f"{trial_type.rstrip('.')}/{value}", value, *spellings]
+        has_kinds = 1 < len(own) <= sizes[marker_key(trial_type)] / 2
+        if has_kinds and not names_a_movement(trial_type):
             names[trial_type, value] = [*spellings, trial_type]
         else:
             names[trial_type, value] = [trial_type, *spellings]

@@ -90,6 +90,14 @@ def test_a_stop_after_a_label_changes_nothing(pada):
     assert "12 markers = 12 trials" in pada("inspect", "raw").out
 
 
+@pytest.mark.parametrize(("typed", "trials"), [("Cue", 12), ("cue.", 12), ("ceu", 11)])
+def test_one_rows_type_spelled_otherwise_costs_no_other_row(pada, typed, trials):
+    write([])
+    rows = [f"{at}\t{typed if at == 12 else 'cue'}\t{1 + (name == 'right')}\n" for at, name in CUES]
+    Path("raw/S1_events.tsv").write_text("onset\ttrial_type\tvalue\n" + "".join(rows))
+    assert f"12 markers = {trials} trials" in pada("inspect", "raw", "--events", "a=1,b=2").out
+
+
 def test_close_cues_get_a_window_that_suits_them(pada):
     codes = np.random.default_rng(0).choice(["1", "2"], 100, p=[0.8, 0.2])
     write([(1 + 0.6 * number, code) for number, code in enumerate(codes)])
