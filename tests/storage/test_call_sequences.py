@@ -113,6 +113,7 @@ class Lab:
             "run": ("study.yaml", "raw", "out", *preprocessing, *training),
         }[command]
         trials_before, models_before = groups(), models()
+        failed_before = Dataset(Path(DATA)).about.failed_subjects  # they count as missing
         with monkeypatch.context() as patch:
             if self.rng.random() < 0.25:
                 self._interrupt(patch)
@@ -123,7 +124,9 @@ class Lab:
             self.made_from.setdefault(trials, (self.versions.get(subject), self.band))
         may_replace = overwrite or command == "run"
         for subject, trials in trials_before.items():
-            is_own = command != "train" and may_replace and (subject in inside or not scope)
+            is_own = (
+                command != "train" and (may_replace or subject in failed_before) and (subject in inside or not scope)
+            )
             assert is_own or trials_after[subject] == trials
             assert subject in trials_after or subject not in self.versions
         for path, content in models_before.items():
