@@ -13,7 +13,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest -n logical --maxprocesses 4
 
 test-slow: .venv/installed-dev
-	$(BIN)/pytest -m slow
+	PADA_FUZZ_ROUNDS=120 $(BIN)/pytest -n logical --maxprocesses 4 -m "slow or not slow"
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

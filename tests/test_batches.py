@@ -69,6 +69,7 @@ def assert_completes_with_the_same_scores(pada, undisturbed):
 
 
 @pytest.mark.parametrize("moment", range(KILLS))
+@pytest.mark.slow
 def test_killed_at_a_random_moment(pada, undisturbed, moment):
     rng, how = random.Random(moment), (signal.SIGKILL, signal.SIGINT)[moment // 2 % 2 or moment == 1]
     if moment % 2:
@@ -102,7 +103,9 @@ def test_finished_subjects_are_not_preprocessed_again(pada, monkeypatch):
     assert seen == [f"sub-0{number}" for number in (1, 2, 3, 4, 4, 5, 6, 7, 8)] and not list(Path().glob(".*"))
 
 
-@pytest.mark.parametrize(("step", "room"), [(PREPROCESS, 50_000), (PREPROCESS, 600_000), (TRAIN, 20_000)])
+@pytest.mark.parametrize(
+    ("step", "room"), [pytest.param(PREPROCESS, 50_000, marks=pytest.mark.slow), (PREPROCESS, 600_000), (TRAIN, 20_000)]
+)
 def test_a_full_disk(pada, undisturbed, step, room):
     if step is TRAIN:
         pada(*PREPROCESS)
@@ -113,6 +116,7 @@ def test_a_full_disk(pada, undisturbed, step, room):
     assert_completes_with_the_same_scores(pada, undisturbed)
 
 
+@pytest.mark.slow
 def test_four_shards_at_once_and_a_missing_one_is_named(pada, undisturbed):
     pada(*PREPROCESS)
     processes = [start(*TRAIN, "--shard", f"{shard}/4") for shard in (1, 2, 3, 4)]
@@ -131,6 +135,7 @@ def test_a_dataset_shard_that_was_never_trained_is_named(pada):
     pada("evaluate")
 
 
+@pytest.mark.slow
 def test_the_shell_loop(undisturbed):
     script = Path(__file__).parents[1] / "pipelines/cohort-loop.sh"
     environment = os.environ | {
@@ -143,6 +148,7 @@ def test_the_shell_loop(undisturbed):
     assert rows("my study/stats.csv")[0]["n"] == "8"
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_that_loses_a_worker(pada, undisturbed):
     def dask(*arguments):
         options = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")

@@ -71,6 +71,7 @@ def test_a_control_that_the_data_cannot_give_says_why(pada):
 
 
 @pytest.mark.parametrize(("band", "verdict"), [("0.5,35", "flagged"), ("8,30", "filtered out")])
+@pytest.mark.slow
 def test_physionet(pada, real, band, verdict):
     for subject in sorted(path for path in (real / "physionet16").iterdir() if path.is_dir())[:16]:
         shutil.copytree(subject, Path("raw", subject.name), copy_function=lambda old, new: Path(new).symlink_to(old))

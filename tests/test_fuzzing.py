@@ -15,7 +15,7 @@ from tests.helpers import write_npz
 from tests.statistics.test_outside_tables import TABLES
 from tests.writers import write_cnt, write_gdf, write_xdf
 
-ROUNDS = int(os.environ.get("PADA_FUZZ_ROUNDS", 120))
+ROUNDS = int(os.environ.get("PADA_FUZZ_ROUNDS", 30))
 STUDY = """preprocess:
   pattern: "{subject}_day{session}.*"
   tasks: {hands: {left: 1, right: [2, 3]}}

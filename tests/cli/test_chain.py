@@ -20,6 +20,7 @@ def runs(pada, dataset):
     pada("train", "data.h5", "--model", "ts-lr", "--epochs", "3")
 
 
+@pytest.mark.slow
 def test_real_recordings_through_the_installed_command(real):
     steps = (
         ["preprocess", real / "physionet64", "out.h5"],

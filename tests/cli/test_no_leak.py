@@ -73,6 +73,7 @@ def test_true_labels_are_decoded_and_shuffled_ones_are_not(pada, dataset, model)
     assert abs(accuracy["shuffled"] - 0.5) < 0.17  # the 99 % range of 60 guesses
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_numbers_however_the_work_is_shared(pada, cohort):
     pada("preprocess", cohort, "all.h5", "--window", "0,1")
     pada("train", "all.h5", "--epochs", "340", "--out", "together", "--jobs", "2")

@@ -20,6 +20,8 @@ from padacli.steps.step import StoredSteps, restore_steps, store_steps
 from padacli.training.fitting import TrainingSet, fit
 from tests.helpers import as_trials, rows
 
+OF_EACH_KIND = ("pada", "matt", "eegnet", "fbcsp")
+
 
 def rank_deficient(n_channels, n_samples=256, count=12):
     """Average-referenced and, with channels to spare, less a component. Class 1 has a rhythm."""
@@ -30,7 +32,9 @@ def rank_deficient(n_channels, n_samples=256, count=12):
     return (trials - lost @ lost.T @ trials).astype(np.float32), labels
 
 
-@pytest.mark.parametrize("n_channels", [3, 16, 64])
+@pytest.mark.parametrize(
+    "n_channels", [3, pytest.param(16, marks=pytest.mark.slow), pytest.param(64, marks=pytest.mark.slow)]
+)
 @pytest.mark.parametrize("model", MODELS)
 def test_trains_on_deficient_rank_and_reloads_to_identical_predictions(model, n_channels):
     trials, labels = rank_deficient(n_channels)
@@ -48,7 +52,9 @@ def test_trains_on_deficient_rank_and_reloads_to_identical_predictions(model, n_
         assert (probabilities.argmax(1) == labels).all()
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize(
+    "model", [pytest.param(n, marks=() if n in OF_EACH_KIND else pytest.mark.slow) for n in MODELS]
+)
 def test_works_in_every_command(pada, cohort, model):
     pada("preprocess", cohort, "data.h5", "--subjects", "1", "--sfreq", "100", "--window", "1,3", "--no-ica")
     Path("flicker.yaml").write_text("frequencies: {left_hand: 10, right_hand: 12}")
