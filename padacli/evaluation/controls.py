@@ -23,14 +23,15 @@ _WHAT = {
     SHUFFLED: "With shuffled labels the model scores",
     EYES: f"Eye and frontal channels below {EYE_BAND_ENDS:g} Hz alone score",
     BEFORE_CUE: "The signal before the cue alone scores",
-    TRIAL_ORDER: "Copying the class of the training trial next in time scores",
+    TRIAL_ORDER: "Copying the class of the training trial at the nearest time scores",
 }
 _CAUSE = {
     SHUFFLED: "Test labels reach training somehow, so do not report this score.",
     EYES: "Do not report it as motor imagery; try --set band=8,30 --set window=0.5,4.",
     BEFORE_CUE: "The order of the trials, a slow drift, or the filter spreading a later response backward gives "
     "the class away.",
-    TRIAL_ORDER: "Any slow drift gives the class away; leave --split unset, or split by run or session.",
+    TRIAL_ORDER: "Any slow drift can give the class away; test on whole runs, and vary the order of the classes "
+    "between them.",
 }
 
 

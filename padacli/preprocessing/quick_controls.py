@@ -10,6 +10,7 @@ from scipy import fft
 
 from padacli.epoching.cues import Epoch
 from padacli.signals.recording import Recording
+from padacli.signals.time_order import is_blocked
 from padacli.storage.dataset import BEFORE_CUE, EYES, TRIAL_ORDER
 
 _BINS = 32  # per trial, at most
@@ -52,7 +53,7 @@ def control_confusions(
     if not len(test):
         return {}
     labels = np.array([epoch.label for epoch in epochs])
-    guesses = {TRIAL_ORDER: (test, labels[_nearest(train, test)])}
+    guesses = {TRIAL_ORDER: (test, labels[_nearest_in_time(epochs, labels, train, test)])}
     features = {
         EYES: [_eye_features(epoch, eyes) for epoch in epochs],
         BEFORE_CUE: [_before_cue_features(epoch, scalp) for epoch in epochs],
@@ -74,12 +75,23 @@ def control_confusions(
     return confusions
 
 
-def _nearest(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-    """For each test trial, the training trial next to it in the order of recording."""
-    following = train.searchsorted(test)
-    later = train[following.clip(max=len(train) - 1)]
-    earlier = train[(following - 1).clip(0)]
-    return np.where(np.abs(later - test) < np.abs(test - earlier), later, earlier)
+def _nearest_in_time(epochs: Sequence[Epoch], labels: np.ndarray, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """For each test trial, the training trial next to it in the order of recording.
+
+    Blocks that come in the same order in every run share the drift within a run. So where whole runs
+    of blocks are tested, it is the training trial at the nearest place in its own run.
+    """
+    recordings = np.array([epoch.recording for epoch in epochs])
+    times = np.arange(len(epochs), dtype=float)
+    if not np.isin(recordings[test], recordings[train]).any() and is_blocked(labels):
+        for recording in np.unique(recordings):
+            is_own = recordings == recording
+            times[is_own] = np.linspace(0, 1, is_own.sum())
+    ordered = train[np.argsort(times[train], kind="stable")]
+    following = times[ordered].searchsorted(times[test])
+    later = ordered[following.clip(max=len(train) - 1)]
+    earlier = ordered[(following - 1).clip(0)]
+    return np.where(np.abs(times[later] - times[test]) < np.abs(times[test] - times[earlier]), later, earlier)
 
 
 def _eye_features(epoch: Epoch, eyes: list[str]) -> np.ndarray:

@@ -25,7 +25,7 @@ from tests.helpers import REAL_DATA, fold, rows
 WITHOUT = "--set repair=false --set remove_mains=false --set extrapolate=false"
 CLEANING = {"with": "", "without": WITHOUT}
 DAYS = "--band 6,29 --test-sessions 4,5"
-MODELS = {"pada": "--epochs 100", "pada-plus": "", "eegnet": "--epochs 60 --set decimate=true", "ts-lr": ""}
+MODELS = {"pada": "--epochs 60", "pada-plus": "", "eegnet": "--epochs 60 --set decimate=true", "ts-lr": ""}
 CAPS = {
     "openbci": "--band 8,30 --window 0.5,4 --events right=OVTK_GDF_Right,rest=OVTK_GDF_Tongue",
     "physionet16": "--band 8,30 --window 0.5,4",
@@ -98,6 +98,14 @@ DIRT = {
     "days 2 and 4 in V": ((2, 4), unit(1e-6)),
     "days 4 and 5 in mV": ((4, 5), unit(1e-3)),
 }
+ALSO_WITHOUT = (
+    "Cz with noise of 20 SD",
+    "Cz dead",
+    "C3 and Cz bridged",
+    "C4 and Cz bridged, 7 to 3",
+    "50 Hz of 20 SD",
+    "a pop of 1 mV in half the trials",
+)
 
 
 def write_dirty(folder, days, add):
@@ -166,12 +174,12 @@ def days(models=None):
         for cleaning in CLEANING:
             own = known.setdefault(f"{cleaning}: {name}", {})
             pending = [model for model in models if model not in own]
-            # Without the cleaning, another unit is refused.
-            if pending and (cleaning == "with" or not name.endswith("V")):
+            if pending and (cleaning == "with" or name in ALSO_WITHOUT):
                 own |= on_dirty_days(cleaning, name, pending)
                 memory.write_text(json.dumps(known))
             lost[cleaning] = {model: f"{clean[cleaning][model] - own[model]:.1f}" for model in own if model in models}
-        table.append((name, *(f"{lost['with'][each]} ({lost['without'].get(each, 'refused')})" for each in models)))
+        brackets = {model: f" ({value})" for model, value in lost["without"].items()}
+        table.append((name, *(lost["with"][model] + brackets.get(model, "") for model in models)))
         print(*table[-1], file=sys.stderr)
     print(Table(("dirt", *models), table).markdown())
 

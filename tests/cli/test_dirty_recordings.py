@@ -139,6 +139,17 @@ def test_one_block_per_class_is_refused_unless_a_split_is_named_and_then_flagged
     assert "Control trial-order is flagged" in pada("evaluate", "run").out
 
 
+def test_blocks_in_the_same_order_in_every_run_are_flagged(pada):
+    for run in (1, 2):
+        write_npz(f"raw/S1_run{run}.npz", 20, seed=run, y=np.repeat([0, 1], 10))
+    assert "run split" in pada("preprocess", "raw", "out.h5").out
+    pada("train", "out.h5", "--model", "mdm", "--out", "run")
+    assert "Control trial-order is flagged" in pada("evaluate", "run").out
+    pada("report", "run")
+    page = Path("report.html").read_text("utf-8")
+    assert "Any slow drift" in page and "split in time: the classes lie in blocks" in page
+
+
 def test_blocks_stay_whole_and_interleaved_cues_are_split_at_random(pada):
     write_npz("blocks/S1.npz", 40, y=np.repeat([0, 1, 0, 1], 10))
     assert "block split" in pada("preprocess", "blocks", "blocks.h5").out
