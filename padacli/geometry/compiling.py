@@ -10,24 +10,24 @@ from numba import njit
 logger = logging.getLogger(__name__)
 
 
-def kernel(function: Callable[..., None]) -> Callable[..., None]:
+def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """`njit`, cached and without the GIL. A cache that cannot be written costs time, and nothing else."""
     try:
-        compiled = njit(cache=True, nogil=True)(function)
+        compiled = njit(cache=True, nogil=True, **options)(function)
         has_cache = True
     except RuntimeError:  # none of the folders that Numba tries is writable
-        compiled = njit(nogil=True)(function)
+        compiled = njit(nogil=True, **options)(function)
         has_cache = False
 
     @wraps(function)
-    def call(*arguments: Any) -> None:
+    def call(*arguments: Any) -> Any:
         if not has_cache:
             _warn_once()
         try:
-            compiled(*arguments)
+            return compiled(*arguments)
         except OSError:  # a full disk or quota: the kernel is compiled by now, but has not run
             _warn_once()
-            compiled(*arguments)
+            return compiled(*arguments)
 
     return call
 

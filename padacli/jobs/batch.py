@@ -65,10 +65,10 @@ class Batch:
         if self.threads < threads or self.jobs < (jobs or 0):
             logger.warning(f"{cores} cores are granted: running {self.jobs} jobs of {self.threads} threads")
 
-    def with_one_local_job(self) -> Self:
-        """For work that shares one device. A cluster keeps its workers."""
+    def with_one_job(self) -> Self:
+        """For work that shares one device."""
         single = copy(self)
-        single.jobs = self.jobs if self.scheduler else 1
+        single.jobs = 1
         return single
 
     def map(

@@ -1,10 +1,13 @@
 """The inner loops of the causal filter. Arrays are (samples, channels), so that the channels share vector registers."""
 
+from functools import partial
+
 import numpy as np
-from numba import njit
+
+from padacli.geometry.compiling import kernel
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@partial(kernel, fastmath={"contract"})
 def run_sections(sections: np.ndarray, state: np.ndarray, signals: np.ndarray, out: np.ndarray, backward: bool) -> None:
     """SciPy's `sosfilt` into `out`, in either direction of time. It moves `state` (2 × sections, channels) on."""
     n_samples, n_channels = signals.shape
@@ -31,7 +34,7 @@ def run_sections(sections: np.ndarray, state: np.ndarray, signals: np.ndarray, o
             out[sample, channel] = values[channel]
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@partial(kernel, fastmath={"contract"})
 def weighted_sums(signals: np.ndarray, starts: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(channels, outputs): output j is `weights[j]` times the samples from `starts[j]` on."""
     n_channels = signals.shape[1]

@@ -1,11 +1,11 @@
 """TCNet-Fusion (Musallam et al. 2021) and MBEEGSE (Altuwaijri et al. 2022), which grow from EEGNet's trunk."""
 
 import torch
-from scipy.fft import next_fast_len
 from torch import Tensor, nn
 from torch.nn import functional
 
 from padacli.errors import PadaError
+from padacli.models.first_stage import first_stage
 from padacli.models.frontend import uniform_weight
 from padacli.models.network import InputShape
 
@@ -60,7 +60,6 @@ class Trunk(nn.Module):
     """EEGNet up to its last layer: temporal filters, two spatial filters for each, then a separable convolution.
 
     The batch norm between the temporal and the spatial filters is left out, since the next one undoes it.
-    The two filters then commute, and each map needs one convolution however many channels there are.
     """
 
     def __init__(self, shape: InputShape, filters: int, taps: int, dropout: float) -> None:
@@ -84,15 +83,9 @@ class Trunk(nn.Module):
 
     def forward(self, trials: Tensor) -> Tensor:
         """(trials, channels, samples) → (trials, maps, frames)."""
-        samples = trials.shape[-1]
         taps = self.temporal.shape[-1]
-        size = next_fast_len(samples + taps, real=True)
-        # The spatial filters are real, so they mix the spectrum's real and imaginary parts alike.
-        parts = torch.view_as_real(torch.fft.rfft(trials, size)).flatten(-2)
-        mixed = self.spatial.renorm(2, 0, 1).expand(len(trials), -1, -1) @ parts
-        response = torch.fft.rfft(self.temporal.flip(-1), size).repeat_interleave(2, 0)
-        filtered = torch.fft.irfft(torch.view_as_complex(mixed.unflatten(-1, (-1, 2))) * response, size)
-        return self.rest(filtered[..., taps // 2 : taps // 2 + samples].contiguous())
+        padding = ((taps - 1) // 2, taps // 2)
+        return self.rest(first_stage(trials, self.temporal, self.spatial.renorm(2, 0, 1), padding))
 
 
 def _normalise_and_pool(maps: int, dropout: float) -> list[nn.Module]:

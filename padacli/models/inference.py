@@ -1,22 +1,26 @@
-"""Running a fitted model of any kind, and seeing what its layers receive."""
+"""Running a fitted model of any kind, and seeing what its layers receive. Only a network loads torch."""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
-from padacli.models.attention import TangentClassifier
 from padacli.models.network import Estimator
 
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
 _BATCH = 64
-_WEIGHTED = (TangentClassifier, nn.Linear, nn.Conv1d, nn.Conv2d)
 
 
 def logits(model: nn.Module | Estimator, X: np.ndarray) -> np.ndarray:
     """(trials, channels, samples) → (trials, classes)"""
     if isinstance(model, Estimator):
         return model.logits(X)
+    import torch
+
     with torch.inference_mode():
         return network_logits(model, torch.from_numpy(X)).numpy()
 
@@ -25,15 +29,21 @@ def logits_and_features(model: nn.Module | Estimator, X: np.ndarray) -> tuple[np
     """The logits, and (trials, values) that the last layer with weights receives."""
     if isinstance(model, Estimator):
         return model.logits_and_features(X)
+    from torch import nn
+
+    from padacli.models.attention import TangentClassifier
+
     # A network may end in several heads side by side, as braindecode's ATCNet has one per window.
     heads = getattr(model, "final_layer", None)
     parts = list(heads) if isinstance(heads, nn.ModuleList) else [model]
-    scores, features = layer_inputs(model, parts, _WEIGHTED, X)
+    scores, features = layer_inputs(model, parts, (TangentClassifier, nn.Linear, nn.Conv1d, nn.Conv2d), X)
     return scores, scores if features is None else features.reshape(len(X), -1)
 
 
 def network_logits(network: nn.Module, trials: Tensor) -> Tensor:
     """With batch statistics, dropout and perturbation off, so that no trial affects another."""
+    import torch
+
     if network.training:
         network.eval()
     with torch.no_grad():
@@ -44,6 +54,8 @@ def layer_inputs(
     network: nn.Module, parts: Sequence[nn.Module], kinds: tuple[type, ...], X: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """The logits, and what the last layer of these kinds in each part received, joined along the last axis."""
+    import torch
+
     latest: dict[int, Tensor] = {}
     batches: list[Tensor] = []
 

@@ -1,13 +1,14 @@
 """Networks from braindecode, which is imported only when one is asked for."""
 
 import warnings
-from typing import Any
-
-from torch import nn
+from typing import TYPE_CHECKING, Any
 
 from padacli.errors import PadaError, first_line
 from padacli.models.network import InputShape
 from padacli.signals.bands import filter_bank
+
+if TYPE_CHECKING:
+    from torch import nn
 
 
 def import_braindecode() -> Any:
@@ -24,7 +25,7 @@ def import_braindecode() -> Any:
     return models
 
 
-def library_network(name: str, shape: InputShape, **options: Any) -> nn.Module:
+def library_network(name: str, shape: InputShape, **options: Any) -> "nn.Module":
     """braindecode's network of this class name, built for `shape` with these keyword arguments."""
     build = getattr(import_braindecode(), name)
     if name == "FBCNet":

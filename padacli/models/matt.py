@@ -6,7 +6,8 @@ from padacli.geometry.functions import logm, trace_normalise
 from padacli.geometry.layers import BiMap
 from padacli.models.attention import Attend, TangentClassifier, attention_map, tangent_features
 from padacli.models.frontend import FrontEnd
-from padacli.models.network import InputShape, Stackable
+from padacli.models.network import InputShape
+from padacli.models.stackable import Stackable
 from padacli.settings.models import MattSettings
 
 

@@ -1,11 +1,8 @@
 """What the training loop asks of a model."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
 _NEARLY_EQUAL = 1.25  # the largest class over the smallest
 
@@ -26,26 +23,6 @@ def class_weights(labels: np.ndarray) -> np.ndarray:
     if counts.max() <= _NEARLY_EQUAL * counts.min():
         return np.ones(len(counts))
     return counts.mean() / counts.clip(1)
-
-
-class Stackable(nn.Module):
-    """A network that also runs with a leading model axis on its input, weights and buffers.
-
-    It takes the `input_moments` of its trials as an optional second argument.
-    Any other `nn.Module` from (trials, channels, samples) to logits can be trained too, one at a time.
-    """
-
-    generators: list[torch.Generator] | None = None  # in a stack, each model's own random stream
-
-    def anneal(self, progress: float) -> None:
-        """Called before each epoch with the share of training done."""
-
-    def draw(self, like: Tensor, fill: Callable[[Tensor, torch.Generator | None], object]) -> Tensor:
-        """Random numbers shaped as `like`; `fill` writes one model's share."""
-        drawn = torch.empty_like(like, memory_format=torch.contiguous_format)
-        for share, generator in zip(drawn, self.generators, strict=True) if self.generators else [(drawn, None)]:
-            fill(share, generator)
-        return drawn
 
 
 class Estimator:

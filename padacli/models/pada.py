@@ -9,7 +9,8 @@ from padacli.geometry.functions import expm, logm, trace_normalise
 from padacli.geometry.layers import BATCH_AXES, BiMap, LogEuclideanBatchNorm, congruence, per_batch
 from padacli.models.attention import EIGENVALUE_FLOOR, Attend, TangentClassifier, attention_map, tangent_features
 from padacli.models.frontend import FrontEnd
-from padacli.models.network import InputShape, Stackable
+from padacli.models.network import InputShape
+from padacli.models.stackable import Stackable
 from padacli.settings.models import PadaSettings
 
 

@@ -1,33 +1,29 @@
-"""Every model by name, with all that it declares about itself."""
+"""Every model by name, with all that it declares about itself. A model's own module is imported when it is built."""
+
+from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache
 from importlib import import_module
-from typing import Any, TypeVar, cast
-
-from torch import nn
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from padacli.errors import PadaError, UsageError, first_line, listing, unknown
-from padacli.models.eegnet_variants import Mbeegse, TcnetFusion
 from padacli.models.keywords import find_keyword, typed_keyword
 from padacli.models.library import import_braindecode, library_network
 from padacli.models.library_names import library_names, library_options
-from padacli.models.matt import Matt
 from padacli.models.network import Estimator, InputShape
-from padacli.models.own import adapt, checked_network, load_named
-from padacli.models.pada import Pada
-from padacli.models.pada_plus import PadaPlus
-from padacli.models.pieces import InPieces
 from padacli.models.plugins import entry_points, source_fingerprint
 from padacli.models.recipes import PRETRAINING, Handling, Recipe
-from padacli.models.secnet import SecNet
 from padacli.settings import SECTIONS, Settings
 from padacli.settings.fields import Place
 from padacli.settings.model_names import LocalName, local_name
 from padacli.settings.models import ModelSection, Options
 from padacli.settings.train import TrainSettings
+
+if TYPE_CHECKING:
+    from torch import nn
 
 Defaults = TypeVar("Defaults", Recipe, Handling)
 
@@ -50,9 +46,18 @@ class Model:
         return self.options() if callable(self.options) else self.options
 
 
+def _builder(module: str, name: str, section: str | None = None) -> Callable[[InputShape, Settings], Any]:
+    """Builds that class from the shape and, if one is named, a section of the settings."""
+
+    def build(shape: InputShape, settings: Settings) -> Any:
+        kind = getattr(import_module(f"padacli.models.{module}"), name)
+        return kind(shape, getattr(settings, section)) if section else kind(shape)
+
+    return build
+
+
 def _classical(name: str) -> Model:
-    # pyRiemann and scikit-learn are slow to import.
-    return Model(lambda shape, _: getattr(import_module("padacli.models.classical"), name)(shape))
+    return Model(_builder("classical", name))
 
 
 def _library(name: str, recipe: Recipe, **options: Any) -> Model:
@@ -64,11 +69,7 @@ def _library(name: str, recipe: Recipe, **options: Any) -> Model:
 
 def _of_paradigm(section: str, name: str, *ignores: str) -> Model:
     """An estimator in the module that is named as its section of the settings."""
-
-    def build(shape: InputShape, settings: Settings) -> Estimator:
-        return getattr(import_module(f"padacli.models.{section}"), name)(shape, getattr(settings, section))
-
-    return Model(build, section=section, pretraining={"mirror": "never"}, ignores=ignores)
+    return Model(_builder(section, name, section), section=section, pretraining={"mirror": "never"}, ignores=ignores)
 
 
 _CONVOLUTIONAL = Recipe(300, 32, 2e-3, weight_decay=0.01, anneal=True, recombine=8)
@@ -77,25 +78,25 @@ _USERS = Recipe(100, 32, 1e-3, weight_decay=0.01, anneal=True)
 
 MODELS = {
     "pada": Model(
-        lambda shape, settings: Pada(shape, settings.pada),
+        _builder("pada", "Pada", "pada"),
         Recipe(500, 256, 6e-4, weight_decay=0.05, label_smoothing=0.1, anneal=True, restart_period=30),
         section="pada",
         stackable=True,
     ),
     "pada-plus": Model(
-        lambda shape, settings: PadaPlus(shape, settings.pada_plus),
+        _builder("pada_plus", "PadaPlus", "pada_plus"),
         Recipe(30, 32, 1e-3, weight_decay=0.05, label_smoothing=0.1, anneal=True, recombine=4, training_noise=0.5),
         section="pada_plus",
         handling=Handling(decimate=True, whiten=True, mirror="few"),
         pretraining={"training_noise": 0.25},
     ),
     "matt": Model(
-        lambda shape, settings: Matt(shape, settings.matt),
+        _builder("matt", "Matt", "matt"),
         Recipe(350, 128, 5e-4, validation_share=1 / 8),
         section="matt",
         stackable=True,
     ),
-    "secnet": Model(lambda shape, _: SecNet(shape), Recipe(250, 16, 1e-3)),
+    "secnet": Model(_builder("secnet", "SecNet"), Recipe(250, 16, 1e-3)),
     "eegnet": replace(
         _library("EEGNet", _CONVOLUTIONAL, batch_norm_momentum=0.1),
         pretraining={"epochs": 40, "decimate": True, "calibration": 0.1},
@@ -108,8 +109,8 @@ MODELS = {
     "sccnet": _library("SCCNet", _GENTLE),
     "fbcnet": _library("FBCNet", _GENTLE),
     "tcformer": _library("TCFormer", _GENTLE),
-    "tcnet-fusion": Model(lambda shape, _: TcnetFusion(shape), _CONVOLUTIONAL),
-    "mbeegse": Model(lambda shape, _: Mbeegse(shape), _CONVOLUTIONAL),
+    "tcnet-fusion": Model(_builder("eegnet_variants", "TcnetFusion"), _CONVOLUTIONAL),
+    "mbeegse": Model(_builder("eegnet_variants", "Mbeegse"), _CONVOLUTIONAL),
     "csp": _classical("CommonSpatialPatterns"),
     "fbcsp": _classical("FilterBankPatterns"),
     "mdm": _classical("MinimumDistance"),
@@ -163,7 +164,9 @@ def build_model(shape: InputShape, settings: Settings) -> nn.Module | Estimator:
         settings = settings.model_copy(update={"options": Options(**{**entry.options, **given_options(settings)})})
     recipe = find_recipe(settings.train)
     if recipe and recipe.piece:
-        return InPieces(lambda piece: cast(nn.Module, entry.build(piece, settings)), shape, recipe.piece)
+        from padacli.models.pieces import InPieces
+
+        return InPieces(lambda piece: cast("nn.Module", entry.build(piece, settings)), shape, recipe.piece)
     model = entry.build(shape, settings)
     if isinstance(model, Estimator):
         model.balanced = find_handling(settings.train).class_weights
@@ -257,6 +260,8 @@ def unused_by_model(settings: Settings) -> dict[Place, str]:
 
 @cache
 def _own(local: LocalName) -> Model:
+    from padacli.models.own import adapt, load_named
+
     found = load_named(local)
     if isinstance(found, Model):
         return found
@@ -274,7 +279,9 @@ def _from_braindecode(name: str) -> Model:
     entry = _library(names[name], _GENTLE)
 
     def build(shape: InputShape, settings: Settings) -> nn.Module:
-        return checked_network(names[name], cast(nn.Module, entry.build(shape, settings)), shape)
+        from padacli.models.own import checked_network
+
+        return checked_network(names[name], cast("nn.Module", entry.build(shape, settings)), shape)
 
     return replace(entry, build=build)
 

@@ -28,7 +28,6 @@ from padacli.steps.repair import Repair
 from padacli.steps.step import fit_steps
 from padacli.steps.units import Units
 from padacli.steps.z_score import ZScore
-from padacli.training.devices import find_device
 from padacli.training.fitting import TrainingSet, fit
 
 logger = logging.getLogger(__name__)
@@ -94,7 +93,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
             _warn_of_grave_faults(trials)
             z_score = ZScore()
             material = TrainingSet(fit_steps([z_score], without_hopeless(trials)[0]), self._seed())
-            (fitted,) = fit([material], settings, find_device(self.device))
+            (fitted,) = fit([material], settings, self.device)
             if fitted.error:
                 raise fitted.error
         self.classes_ = classes

@@ -3,11 +3,9 @@
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import asdict, dataclass, field
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-import torch
-from torch import nn
 
 from padacli.errors import PadaError
 from padacli.models.inference import logits, logits_and_features
@@ -18,6 +16,9 @@ from padacli.signals.mirror import Mirror
 from padacli.signals.trials import Trials
 from padacli.steps.step import Arrays, Scores, Step
 
+if TYPE_CHECKING:
+    from torch import nn
+
 
 @dataclass(eq=False)
 class Classifier(Step):
@@ -27,7 +28,7 @@ class Classifier(Step):
     mirror: Mirror | None = None  # if it learns from mirror images too, and so is asked about both views
     gives_features: bool = False
     shape: InputShape = field(init=False)
-    model: nn.Module | Estimator = field(init=False)
+    model: "nn.Module | Estimator" = field(init=False)
 
     def fit(self, data: Trials) -> Self:
         """Build the model, and fit one that has no epochs. A network is then trained by `training.loop`."""
@@ -88,6 +89,8 @@ class Classifier(Step):
         if isinstance(step.model, Estimator):
             step.model.arrays = weights
         else:
+            import torch
+
             step.model.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
         return step
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import torch
 
 from padacli.decoder import Decoder
 from padacli.errors import PadaError, describe
@@ -56,7 +55,7 @@ class Plan:
     stored_settings: dict[str, Any]
     code: str
     subjects_wanted: list[str]
-    device: torch.device
+    device: str  # as `--device` names it
 
     def narrowed_to(self, jobs: list[Fit]) -> Self:
         """Sending every worker the whole cohort's folds would take time that grows with its square."""

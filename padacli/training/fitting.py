@@ -1,13 +1,16 @@
 """From training trials to a decoder. It is given those and nothing else, and knows nothing of files."""
 
+import sys
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 
 from padacli.decoder import Decoder
 from padacli.errors import PadaError
+from padacli.models.network import Estimator
 from padacli.models.recipes import Handling
 from padacli.models.registry import find_handling, find_recipe
 from padacli.sampling import derive_seed
@@ -23,9 +26,10 @@ from padacli.steps.classifier import Classifier
 from padacli.steps.crop import Crop
 from padacli.steps.input_filter import InputFilter
 from padacli.steps.step import Step, fit_steps
-from padacli.training.loop import History, Material, train_networks
+from padacli.training.history import History
 
-_CPU = torch.device("cpu")
+if TYPE_CHECKING:
+    import torch
 
 
 @dataclass(frozen=True)
@@ -54,35 +58,24 @@ class Fitted:
 def fit(
     sets: Sequence[TrainingSet],
     settings: Settings,
-    device: torch.device = _CPU,
+    device: str = "cpu",
     advance: Callable[[float], None] = lambda share: None,
 ) -> list[Fitted]:
     """A decoder per set. Several sets must be of one shape, and the model stackable; each comes out as it would alone.
 
-    `advance` hears each share of the work done.
+    `device` is as `--device` names it. `advance` hears each share of the work done.
     """
-    recipe = find_recipe(settings.train)
-    handling = find_handling(settings.train)
-    fits = []
-    materials = []
-    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
-        for each in sets:
-            torch.manual_seed(each.seed)
-            steps, prepared, noise = _prepare(each, handling, recipe.training_noise if recipe else 0)
-            mirrors = wants_mirror(handling, each)
-            classifier = Classifier(settings, find_mirror(prepared.channels, prepared.classes) if mirrors else None)
-            fits.append(Fitted(Decoder([*steps, classifier.fit(prepared)])))
-            if isinstance(classifier.model, torch.nn.Module):
-                sizes = each.sizes or [len(prepared)]
-                augmented = mirrors or noise is not None or bool(each.sizes)
-                materials.append(Material(classifier.model, prepared.X, prepared.y, each.seed, sizes, augmented))
-                materials[-1].noise = noise
-                materials[-1].mirror = classifier.mirror
-                materials[-1].balanced = handling.class_weights
-            del prepared, noise  # a cohort's worth, which the loop frees once it has its own copy
-        if recipe and materials:
-            for fitted, history in zip(fits, train_networks(materials, recipe, device, advance), strict=True):
-                fitted.history = history
+
+    def train(part: Sequence[TrainingSet], where: "torch.device") -> list[Fitted]:
+        return _train_stack(part, settings, where, lambda share: advance(share * len(part) / len(sets)))
+
+    if find_recipe(settings.train) is None:
+        with _own_random_streams():
+            fits = [Fitted(_assemble(each, settings)[0]) for each in sets]
+    else:
+        from padacli.training.devices import within_memory  # only networks load torch
+
+        fits = within_memory(train, sets, device)
     for fitted, each in zip(fits, sets, strict=True):
         if not (fitted.error or each.sizes):
             fitted.decoder = with_bias_correction(fitted.decoder, each.trials)
@@ -109,6 +102,50 @@ def wants_mirror(handling: Handling, source: TrainingSet) -> bool:
     """With many trials of one person, that person's own asymmetry is worth more than the doubled data."""
     most = max(source.sizes or [len(source.trials)])
     return handling.mirror == "always" or (handling.mirror == "few" and most <= FEW_TRIALS)
+
+
+def _train_stack(
+    sets: Sequence[TrainingSet], settings: Settings, device: "torch.device", advance: Callable[[float], None]
+) -> list[Fitted]:
+    from padacli.training.loop import Material, train_networks
+
+    recipe = find_recipe(settings.train)
+    handling = find_handling(settings.train)
+    fits = []
+    materials = []
+    with _own_random_streams([device] if device.type == "cuda" else []):
+        for each in sets:
+            decoder, prepared, noise = _assemble(each, settings)
+            fits.append(Fitted(decoder))
+            classifier = decoder.step(Classifier)
+            if not isinstance(classifier.model, Estimator):
+                sizes = each.sizes or [len(prepared)]
+                augmented = wants_mirror(handling, each) or noise is not None or bool(each.sizes)
+                materials.append(Material(classifier.model, prepared.X, prepared.y, each.seed, sizes, augmented))
+                materials[-1].noise = noise
+                materials[-1].mirror = classifier.mirror
+                materials[-1].balanced = handling.class_weights
+            del prepared, noise  # a cohort's worth, which the loop frees once it has its own copy
+        if recipe and materials:
+            for fitted, history in zip(fits, train_networks(materials, recipe, device, advance), strict=True):
+                fitted.history = history
+    return fits
+
+
+def _own_random_streams(devices: Sequence["torch.device"] = ()) -> AbstractContextManager[object]:
+    """Leaves torch's streams as the caller had them, if torch is in use."""
+    return sys.modules["torch"].random.fork_rng(devices) if "torch" in sys.modules else nullcontext()
+
+
+def _assemble(source: TrainingSet, settings: Settings) -> tuple[Decoder, Trials, np.ndarray | None]:
+    """A decoder that lacks only a network's epochs, and the trials and noise of `_prepare`."""
+    recipe = find_recipe(settings.train)
+    handling = find_handling(settings.train)
+    if "torch" in sys.modules:  # a user's estimator may draw from it too
+        sys.modules["torch"].manual_seed(source.seed)
+    steps, prepared, noise = _prepare(source, handling, recipe.training_noise if recipe else 0)
+    mirror = find_mirror(prepared.channels, prepared.classes) if wants_mirror(handling, source) else None
+    return Decoder([*steps, Classifier(settings, mirror).fit(prepared)]), prepared, noise
 
 
 def _prepare(source: TrainingSet, handling: Handling, level: float) -> tuple[list[Step], Trials, np.ndarray | None]:

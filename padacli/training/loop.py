@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from padacli.errors import PadaError
 from padacli.models.inference import network_logits
 from padacli.models.network import class_weights
 from padacli.models.recipes import Recipe
@@ -17,6 +16,7 @@ from padacli.sampling import derive_seed, stratified_sample
 from padacli.signals.mirror import Mirror
 from padacli.training.augmentation import Augmentation
 from padacli.training.batches import Labelled, batches
+from padacli.training.history import History, diverged
 from padacli.training.optimiser import Optimiser
 from padacli.training.stack import Stack
 
@@ -34,37 +34,6 @@ class Material:
     noise: np.ndarray | None = None  # shaped as X, at the strongest level
     mirror: Mirror | None = None
     balanced: bool = True  # whether unequal classes are to count alike
-
-
-@dataclass
-class History:
-    """How one network's training went."""
-
-    losses: list[float] = field(default_factory=list)  # per epoch
-    validation_losses: list[float] = field(default_factory=list)
-    best_epoch: int = 0  # by validation loss
-    finished: bool = False
-    error: PadaError | None = None
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        """The losses, as a model file keeps them."""
-        return {
-            "loss": np.array(self.losses, np.float32),
-            "validation_loss": np.array(self.validation_losses, np.float32),
-        }
-
-    def record(self, recipe: Recipe, loss: float, validation_loss: float | None) -> None:
-        """Add an epoch, and decide whether it is the last."""
-        epoch = len(self.losses)
-        self.losses.append(loss)
-        if not math.isfinite(loss + (validation_loss or 0)):
-            self.error = _diverged(recipe, epoch + 1)
-            self.finished = True
-        elif validation_loss is not None:
-            self.validation_losses.append(validation_loss)
-            if validation_loss < self.validation_losses[self.best_epoch]:
-                self.best_epoch = epoch
-            self.finished = 0 < recipe.patience <= epoch - self.best_epoch
 
 
 def train_networks(
@@ -102,7 +71,7 @@ def train_networks(
         state = best_states.get(index) or stack.state_of(index)
         network.load_state_dict(state)
         if not history.error and not all(value.isfinite().all() for value in state.values()):
-            history.error = _diverged(recipe, len(history.losses))
+            history.error = diverged(recipe, len(history.losses))
     return histories
 
 
@@ -182,10 +151,3 @@ def _losses(scores: Tensor, labels: Tensor, weights: Tensor | None, smoothing: f
     if weights is not None:
         each = each.view(*labels.shape, -1) * weights.gather(1, labels).unsqueeze(-1)
     return each.view(len(labels), -1).mean(1)
-
-
-def _diverged(recipe: Recipe, epoch: int) -> PadaError:
-    return PadaError(
-        f"the loss is not finite in epoch {epoch}; "
-        f"try a learning rate below {recipe.learning_rate:g} (--set learning_rate=...)"
-    )

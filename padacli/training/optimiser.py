@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.optim.adamw import adamw
 
 from padacli.geometry.layers import Orthonormal, orthonormalise, tangent_part
-from padacli.models.network import Stackable
+from padacli.models.stackable import Stackable
 from padacli.training.stack import Stack
 
 _VECTOR = 64

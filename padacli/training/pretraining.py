@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from padacli.errors import PadaError
 from padacli.jobs.batch import report_progress
 from padacli.jobs.progress import ignore_progress
@@ -53,7 +51,7 @@ class Pretraining:
     code: str
 
 
-def pretrain(device: torch.device, plan: Pretraining) -> None:
+def pretrain(device: str, plan: Pretraining) -> None:
     """Train the model on its members' pooled trials, and save it."""
     seed = derive_seed(plan.task, plan.name, plan.seed)
     race = _race(plan, seed) if "search" in plan.stored_settings["train"] else None

@@ -18,7 +18,7 @@ from padacli.storage.freshness import Existing, Work, changed_settings, has_same
 from padacli.storage.run import ModelRecord, Run, read_pretrained_record
 from padacli.training.candidates import search_space, stored_candidates
 from padacli.training.datasets import Datasets, open_datasets
-from padacli.training.devices import find_device
+from padacli.training.device_option import check_device
 from padacli.training.fits import Fit, Plan, make_models
 from padacli.training.pretraining import Start, pretrain
 from padacli.training.protocols import Call, Protocol, find_protocol
@@ -52,7 +52,8 @@ def train_run(
 ) -> Outcome:
     """Several dataset files are read as one. `only` names a part of the run to work on, as a shard does."""
     protocol = find_protocol(settings)
-    where = find_device(device)
+    batch = batch or Batch()
+    check_device(device, is_local=not batch.scheduler)
     datasets = open_datasets(paths, alike=not settings.train.sites)
     if settings.train.mirror == "always" and not protocol.settings.train.sites:
         _check_mirror(datasets)
@@ -72,7 +73,7 @@ def train_run(
         ]
         starts, failures = _find_starts(protocol, call, jobs)
         jobs = [job for job in jobs if job not in failures]
-        plan = Plan(run, datasets.folds, starts, protocol, stored_settings, call.code, wanted, where)
+        plan = Plan(run, datasets.folds, starts, protocol, stored_settings, call.code, wanted, device)
         records = {Fit(each.fold_key, each.seed): each for each in run.records().values()}
         _relink(plan, jobs, records)
         is_whole = chosen == set(names)
@@ -80,7 +81,6 @@ def train_run(
         if work.make:
             find_model(protocol.settings.train.model).check_installed()
 
-        batch = batch or Batch()
         untrained = _pretrain(plan, call, work, existing, batch)
         untrained |= _train_models(plan, [job for job in work.make if job not in untrained], batch)
         failures |= untrained
@@ -200,9 +200,9 @@ def _pretrain(plan: Plan, call: Call, work: Work[Fit], existing: Existing, batch
 
     train = plan.protocol.settings.train
     has_epochs = find_recipe(train) is not None
-    if has_epochs and plan.device.type == "cuda":
-        batch = batch.with_one_local_job()
     pending = [call.pretrainings[path] for path in paths]
+    if has_epochs and pending:
+        batch = _on_device(batch, plan.device)
     title = f"pretrain {train.label}"
     results = batch.map(partial(pretrain, plan.device), pending, title, lambda each: each.name, slow=has_epochs)
     causes = {each.start.path: result.message for each, result in results if isinstance(result, Failure)}
@@ -213,18 +213,30 @@ def _pretrain(plan: Plan, call: Call, work: Work[Fit], existing: Existing, batch
 
 
 def _train_models(plan: Plan, jobs: list[Fit], batch: Batch) -> dict[Fit, Failure]:
+    if not jobs:
+        return {}
     train = plan.protocol.settings.train
     recipe = None if plan.starts else find_recipe(train)
-    if recipe and plan.device.type == "cuda":
-        batch = batch.with_one_local_job()
+    if recipe:
+        batch = _on_device(batch, plan.device)
     candidates = len(stored_candidates(plan.stored_settings["train"])) or 1
     slow = recipe is not None and recipe.epochs * len(jobs) * candidates >= _MANY_EPOCHS
-    work = [(plan.narrowed_to(stack), stack) for stack in stacks(plan, jobs, batch.jobs if slow else 1)]
+    sized_for = "cpu" if batch.scheduler else plan.device  # a cluster's cards are unknown here
+    work = [(plan.narrowed_to(stack), stack) for stack in stacks(plan, jobs, batch.jobs if slow else 1, sized_for)]
     title = f"{'calibrate' if plan.starts else 'train'} {train.label}"
     failures: dict[Fit, Failure] = {}
     for (_, stack), result in batch.map(make_models, work, title, lambda _: "", slow, size=lambda each: len(each[1])):
         failures |= {job: Failure(str(job), result.message) for job in stack} if isinstance(result, Failure) else result
     return failures
+
+
+def _on_device(batch: Batch, device: str) -> Batch:
+    """A local GPU is served by one job. A cluster's workers each choose their own device."""
+    if batch.scheduler:
+        return batch
+    from padacli.training.devices import CPU, find_device  # only networks load torch
+
+    return batch if find_device(device) == CPU else batch.with_one_job()
 
 
 def _tidy(plan: Plan, call: Call, work: Work[Fit], records: Records, failed: set[str], is_whole: bool) -> None:

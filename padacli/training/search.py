@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from padacli.decoder import Decoder
 from padacli.errors import PadaError, UsageError
@@ -23,8 +22,8 @@ from padacli.steps.step import Arrays
 from padacli.storage.files import fingerprint, write_text
 from padacli.training.candidates import planned_candidates, with_candidate
 from padacli.training.fitting import Fitted, TrainingSet, fit, meet_subject
+from padacli.training.history import History
 from padacli.training.inner_folds import InnerFold
-from padacli.training.loop import History
 from padacli.training.stack_sizes import stacked
 
 logger = logging.getLogger(__name__)
@@ -58,7 +57,7 @@ class Race:
             self.diary.parent.rmdir()
 
 
-def search(races: Sequence[Race], settings: Settings, device: torch.device) -> list[Settings | PadaError]:
+def search(races: Sequence[Race], settings: Settings, device: str) -> list[Settings | PadaError]:
     """Each race's best settings. The races run in step, so that fits of one shape share a stack."""
     tried = [with_candidate(settings, each) for each in planned_candidates(settings)]
     for race in races:
@@ -79,7 +78,7 @@ def search(races: Sequence[Race], settings: Settings, device: torch.device) -> l
     return [tried[race.alive[0]] if race.alive else _all_failed(race) for race in races]
 
 
-def fit_winners(races: Sequence[Race], settings: Settings, device: torch.device) -> list[Fitted]:
+def fit_winners(races: Sequence[Race], settings: Settings, device: str) -> list[Fitted]:
     """Search, then fit each race's best candidate to all its trials, in stacks where the races agree."""
     chosen = search(races, settings, device)
     fits = {at: _failure(each) for at, each in enumerate(chosen) if isinstance(each, PadaError)}
@@ -110,7 +109,7 @@ def _open(race: Race, count: int) -> None:
             race.scores[race.scores == FAILED] = np.nan  # tried again, since the cause is not kept
 
 
-def _try(index: int, settings: Settings, pending: list[tuple[Race, int]], device: torch.device, share: float) -> None:
+def _try(index: int, settings: Settings, pending: list[tuple[Race, int]], device: str, share: float) -> None:
     outlines = []
     for race, at in pending:
         labels = race.source.trials.y[race.folds[at].train]

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from padacli.models.frontend import input_moments
-from padacli.models.network import Stackable
+from padacli.models.stackable import Stackable
 from padacli.training.allocator import keep_freed_memory
 
 

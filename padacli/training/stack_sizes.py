@@ -5,11 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
-import torch
 
 from padacli.models.registry import find_handling, find_model, find_recipe
 from padacli.settings import Settings
-from padacli.training.loop import validation_mask
 
 Item = TypeVar("Item")
 Outline = tuple[tuple[int, ...], np.ndarray]  # (trials, channels, samples), and the labels
@@ -29,13 +27,15 @@ def can_stack(settings: Settings) -> bool:
 
 
 def stacked(
-    items: Sequence[Item], outlines: Sequence[Outline], settings: Settings, device: torch.device, workers: int = 1
+    items: Sequence[Item], outlines: Sequence[Outline], settings: Settings, device: str, workers: int = 1
 ) -> Iterator[list[Item]]:
     """Items whose training trials are of one shape, in near-equal stacks that come out even over the workers."""
     recipe = find_recipe(settings.train)
     if not (recipe and can_stack(settings)):
         yield from ([item] for item in items)
         return
+    from padacli.training.loop import validation_mask  # only networks load torch
+
     groups = defaultdict(list)
     for item, (shape, labels) in zip(items, outlines, strict=True):
         groups[shape, len(set(labels.tolist())), validation_mask(labels, recipe, 0).sum()].append(item)
@@ -45,10 +45,13 @@ def stacked(
         yield from (members[len(members) * n // count : len(members) * (n + 1) // count] for n in range(count))
 
 
-def stack_size(device: torch.device, n_trials: int, n_channels: int, n_samples: int, batch_size: int) -> int:
-    """How many fits of this shape one stack may hold."""
+def stack_size(device: str, n_trials: int, n_channels: int, n_samples: int, batch_size: int) -> int:
+    """How many fits of this shape one stack may hold on this machine."""
+    from padacli.training.devices import free_gpu_memory
+
     batch = min(batch_size, n_trials)
     bytes_each = 4 * n_samples * (3 * n_trials * n_channels + _COPIES_IN_A_STEP * batch * max(n_channels, 32))
-    if device.type == "cuda":
-        return max(1, torch.cuda.mem_get_info(device)[0] // 2 // bytes_each)
+    free = free_gpu_memory(device)
+    if free is not None:
+        return max(1, free // 2 // bytes_each)
     return max(1, min(_CPU_TRIALS_PER_STEP // batch, _CPU_BYTES // bytes_each))

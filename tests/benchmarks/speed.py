@@ -119,7 +119,7 @@ def cohort():
 
     As in training, each model on either side does several epochs in a row.
     """
-    shape, size = InputShape(60, 750, 2), stack_size(CPU, 12, 60, 750, RECIPE.batch_size)
+    shape, size = InputShape(60, 750, 2), stack_size("cpu", 12, 60, 750, RECIPE.batch_size)
     networks = [MODELS["pada"].build(shape, Settings()) for _ in range(size)]
     loop = [epoch_of([ReferencePada(each)], shape, 12) for each in networks]
     sides = [epoch_of(networks, shape, 12)], loop
