@@ -148,6 +148,42 @@ def test_the_shell_loop(undisturbed):
     assert rows("my study/stats.csv")[0]["n"] == "8"
 
 
+FAKE_SBATCH = """#!/bin/bash
+echo "$*" >> sbatch.log
+while true; do
+    case $1 in --array=*) last=${1##*-} ;; --*) ;; *) break ;; esac
+    shift
+done
+for task in $(seq "$last"); do env -i SLURM_ARRAY_TASK_ID="$task" /bin/bash "$@"; done
+echo "$(wc -l < sbatch.log);cluster"
+"""
+FAKE_PADA = """#!/bin/bash
+echo "$*" >> pada.log
+[[ $1 == preprocess ]] && touch "$3"
+[[ $1 == train ]] && mkdir -p "${@: -1}"
+exit 1  # as when a subject has failed
+"""
+
+
+@pytest.mark.parametrize(("options", "memory"), [([], ["--mem-per-cpu=4G"]), (["--mem=8G"], ["--mem=8G"])])
+def test_the_slurm_script_needs_no_environment_and_outlasts_failed_subjects(options, memory):
+    for name, text in (("sbatch", FAKE_SBATCH), ("pada", FAKE_PADA)):
+        Path(name).write_text(text)
+        Path(name).chmod(0o755)
+    script = Path(__file__).parents[1] / "pipelines/cohort-slurm.sh"
+    variables = {"SHARDS": "2", "MODELS": "mdm", "PROTOCOL": "cohort", "FROM": "imagery"}
+    path = {"PATH": f"{Path.cwd()}:{os.environ['PATH']}"}
+    subprocess.run(["bash", script, "raw", "out", *options], env=variables | path, check=True, capture_output=True)
+    submitted = [line.split() for line in Path("sbatch.log").read_text().splitlines()]
+    assert [[word for word in line if word.startswith("--mem")] for line in submitted] == [memory] * 3
+    assert "--dependency=afterany:1" in submitted[1] and "--dependency=afterany:2" in submitted[2]
+    calls = Path("pada.log").read_text().splitlines()
+    commands = [call.split()[0] for call in calls]
+    assert commands == ["preprocess"] * 2 + ["train"] * 10 + ["evaluate", "noise-test", "stats"]
+    assert "--shard 5/5" in calls[11] and "out/data-1.h5 out/data-2.h5 --model mdm --protocol cohort" in calls[11]
+    assert "--from imagery" in calls[10] and "--reference calibrated" in calls[-1]
+
+
 @pytest.mark.slow
 def test_a_dask_cluster_that_loses_a_worker(pada, undisturbed):
     def dask(*arguments):

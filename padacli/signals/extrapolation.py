@@ -1,7 +1,7 @@
 """Continuing a short signal beyond its ends, so that a filter meets no edge there."""
 
 import numpy as np
-from scipy import signal
+import scipy  # loads scipy.signal on first use; that takes half a second
 
 _ORDER = 16
 _MOST_FITTED = 1024  # samples next to each end
@@ -48,7 +48,7 @@ def _continued(rows: np.ndarray, polynomials: np.ndarray, count: int) -> np.ndar
     for row, polynomial, out in zip(rows, polynomials, continued, strict=True):
         # The input that reproduces the last samples, and then silence.
         drive[:order] = np.convolve(row[-order:], polynomial)[:order]
-        out[:] = signal.lfilter([1.0], polynomial, drive)[order:]
+        out[:] = scipy.signal.lfilter([1.0], polynomial, drive)[order:]
     return continued
 
 

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 
-import mne
 import numpy as np
-from scipy.interpolate import RBFInterpolator
 
 STEP = np.pi / 8  # between neighbours of the 10-10 system, such as Cz and C1
 
@@ -19,7 +17,9 @@ def positions() -> dict[str, np.ndarray]:
 @cache
 def montage_positions(kind: str) -> dict[str, np.ndarray]:
     """As `positions`, for the labels of one of MNE's standard montages."""
-    montage = mne.channels.make_standard_montage(kind)
+    from mne.channels import make_standard_montage  # slow to import
+
+    montage = make_standard_montage(kind)
     found = {}
     for name, (x, y, z) in montage.get_positions()["ch_pos"].items():
         azimuth = np.arctan2(y, x)
@@ -45,4 +45,6 @@ def distances_to(sites: Sequence[str], channels: Sequence[str]) -> np.ndarray:
 
 def interpolation(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """(targets, sources) weights that interpolate a scalp field from one set of positions to another."""
+    from scipy.interpolate import RBFInterpolator  # slow to import
+
     return RBFInterpolator(sources, np.eye(len(sources)), kernel="linear", smoothing=1e-9)(targets)
