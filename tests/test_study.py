@@ -42,7 +42,7 @@ def test_only_what_depends_on_a_change_is_redone(pada, cohort):
 
 @pytest.mark.parametrize("name", shipped_pipelines())
 def test_every_shipped_pipeline_plans_runs_that_differ(name):
-    planned = plan_study([file_layer(name)], [])
+    planned = plan_study([file_layer(name)], []).runs
     assert (
         len({each.name for each in planned})
         == len({each.settings.model_dump_json() for each in planned})

@@ -13,7 +13,7 @@ from tests.helpers import files_in, write_npz
 def planned(text, *assignments, **flags):
     Path("study.yaml").write_text(text)
     layers = [file_layer("study.yaml" if ":" in text else text)]
-    return [each.name for each in plan_study(layers, typed_layers(assignments, flags, ("train", "preprocess")))]
+    return [each.name for each in plan_study(layers, typed_layers(assignments, flags, ("train", "preprocess"))).runs]
 
 
 @pytest.mark.parametrize(

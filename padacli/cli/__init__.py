@@ -13,6 +13,7 @@ from padacli import __version__
 from padacli.cli import (
     demo,
     evaluate,
+    explain,
     inspect,
     live,
     models,
@@ -44,6 +45,7 @@ for command in (
     quality.quality,
     train.train,
     evaluate.evaluate,
+    explain.explain,
     noise_test.noise_test,
     stats.stats,
     report.report,

@@ -3,15 +3,15 @@ from typing import Annotated
 
 import typer
 
-from padacli.cli.options import Jobs, Overwrite, Runs
+from padacli.cli.options import Jobs, Overwrite, Runs, flag
 from padacli.cli.output import exit_on_failures
+
+_PAGE = Path("report.html")
 
 
 def report(
     runs: Runs = None,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The page to write; replaces an earlier one.")] = Path(
-        "report.html"
-    ),
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The page to write; replaces an earlier one.")] = _PAGE,
     reference: Annotated[
         str | None,
         typer.Option(
@@ -19,21 +19,28 @@ def report(
             help="The run that is compared with the others and shown in depth. Default: pada, or the first.",
         ),
     ] = None,
+    metric: Annotated[str | None, flag("study.metric", "NAME")] = None,
     jobs: Jobs = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write one HTML page of tables, figures and methods, with each figure also as SVG.
+    """Write a page of results, with tables and figures to submit.
+
+    Each table is also written as CSV and LaTeX, each figure as SVG and PDF, and the methods with a .bib file.
 
     \b
     pada report
-    pada report runs/pada runs/eegnet --out paper/report.html
+    pada report runs/pada runs/eegnet --metric kappa --out paper/report.html
     """
     from padacli.jobs.batch import Batch
+    from padacli.settings.resolving import resolve_settings
     from padacli.storage.run import find_runs
 
+    settings = resolve_settings([], [], "study", {"metric": metric}).study
     found = find_runs(runs or ())
 
-    from padacli.report.report import write_report
+    from padacli.report.exhibits import folders_of
+    from padacli.report.report import report_runs
 
-    exit_on_failures(write_report(found, out, reference, overwrite, Batch(jobs)))
-    print(f"Wrote {out}, and its figures in {out.with_name(out.stem + '-figures')}.")
+    exit_on_failures(report_runs(found, out, reference, settings.metric, overwrite, Batch(jobs)))
+    figures, tables = folders_of(out)
+    print(f"Wrote {out}, its figures in {figures} and its tables in {tables}.")

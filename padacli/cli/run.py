@@ -29,6 +29,7 @@ def run(
     epochs: Annotated[str | None, flag("train.epochs", "N")] = None,
     seeds: Annotated[str | None, flag("train.seeds", "0,1,2")] = None,
     controls: Annotated[bool | None, flag("study.controls", "", "--controls")] = None,
+    metric: Annotated[str | None, flag("study.metric", "NAME")] = None,
     search: Search = None,
     assignments: Assignments = None,
     subjects: Subjects = "",
@@ -57,6 +58,7 @@ def run(
         "epochs": epochs,
         "seeds": seeds,
         "controls": controls,
+        "metric": metric,
         "search": search_flags(search),
     }
     typed = typed_layers(assignments or (), flags, prefer=("train", "preprocess"))
@@ -65,7 +67,7 @@ def run(
     from padacli.study.planning import plan_study
     from padacli.study.running import run_study
 
-    batch, say = Batch(jobs, threads, scheduler), partial(print, flush=True)
-    exit_on_failures(
-        run_study(plan_study(files, typed), raw, out, parse_names(subjects), overwrite, batch, device, say)
-    )
+    batch = Batch(jobs, threads, scheduler)
+    plan = plan_study(files, typed)
+    say = partial(print, flush=True)
+    exit_on_failures(run_study(plan, raw, out, parse_names(subjects), overwrite, batch, device, say))

@@ -41,6 +41,7 @@ class Epoch:
     for_ica: np.ndarray = field(default_factory=lambda: np.empty(0))  # the same from 1 Hz up, thinned
     slow: np.ndarray = field(default_factory=lambda: np.empty(0))  # for the controls: (channels, bins), unfiltered
     before_cue: np.ndarray | None = None  # (channels, bands), if the recording reaches back that far
+    erd: np.ndarray = field(default_factory=lambda: np.empty(0))  # (C3 and C4, frequencies, times) in dB, if known
     unit_factor: float = 1.0  # brings these arrays to the unit of the training trials
 
 

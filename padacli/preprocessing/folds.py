@@ -10,6 +10,7 @@ from padacli.decoder import Decoder
 from padacli.epoching.cues import Epoch
 from padacli.epoching.selection import NEAR_EYES, uses_average_reference
 from padacli.errors import PadaError, concerning
+from padacli.preprocessing.erd import mean_erd
 from padacli.preprocessing.quick_controls import control_confusions
 from padacli.preprocessing.screening import check_reject, mark_rejected, unusable_channels, without_hopeless
 from padacli.preprocessing.spectrum import spectrum
@@ -113,6 +114,7 @@ def make_fold(
         split=split.kind,
         split_note=split.note,
         controls=control_confusions(task.epochs, split.train, split.test, eyes, channels),
+        erd=mean_erd(task.epochs, len(task.trials.classes)),
     )
     stored = store_steps([epoching, *steps, *mending, reference, ica, z_score])
     return Fold(recorded, stored, train, test, quality, removed)

@@ -14,6 +14,7 @@ from padacli.epoching.segments import blank_unusable_channels, load_signals
 from padacli.epoching.selection import Selection, select_channels
 from padacli.errors import PadaError, concerning, listing, unknown
 from padacli.preprocessing.duplicates import refuse_duplicates
+from padacli.preprocessing.erd import add_erd
 from padacli.preprocessing.folds import TaskTrials, make_fold
 from padacli.preprocessing.quick_controls import add_control_features
 from padacli.preprocessing.spectrum import spectrum
@@ -147,6 +148,7 @@ class Subject:
                 raise PadaError(f"its trials span {window[0]:g},{window[1]:g} s, unlike others; give a --window")
             kept = [epoch for epoch in own if not epoch.dropped]
             add_control_features(kept, recording, signals)
+            add_erd(kept, recording, signals, window)
             task.epochs += own
             task.raw_spectra += [spectrum(signals[:, slice(*epoch.span)], recording.sfreq) for epoch in kept]
             task.selections.append(selection)

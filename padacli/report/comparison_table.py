@@ -13,6 +13,7 @@ CORRECTIONS = ("holm", "bonferroni")
 
 
 def comparison_table(rows: Sequence[tables.Row], correction: str = "holm") -> Table:
+    """Rows of stats.csv, rounded for reading."""
     header = ("task", "reference", "model", "n", "difference", "95 % interval", "p", f"{correction.title()} p", "r")
     cells = [
         (
@@ -29,16 +30,19 @@ def comparison_table(rows: Sequence[tables.Row], correction: str = "holm") -> Ta
 
 
 def formatted(rows: Sequence[tables.Row], form: str, correction: str) -> str:
+    """As one of FORMATS, or as a `table` for the terminal."""
     if form == "csv":
-        return tables.as_csv((*tables.STATS_COLUMNS, *["p_bonferroni"] * (correction == "bonferroni")), rows)
+        added = ["p_bonferroni"] if correction == "bonferroni" else []
+        added += ["experiment"] if "experiment" in rows[0] else []
+        return tables.as_csv((*tables.STATS_COLUMNS, *added), rows)
     table = comparison_table(rows, correction)
     return {"table": table.terminal, "markdown": table.markdown, "latex": table.latex}[form]()
 
 
 def write_comparison(
-    out: Path, rows: Sequence[tables.Row], entrants: Sequence[ComparedRun], question: Question, correction: str = "holm"
+    out: Path, rows: Sequence[tables.Row], runs: Sequence[ComparedRun], question: Question, correction: str = "holm"
 ) -> None:
     """In the format that the suffix of `out` names; CSV for any other."""
     form = next((name for name, suffix in FORMATS.items() if suffix == out.suffix.lower()), "csv")
-    about = {"compared": {each.name: each.note or {"table": each.path.name} for each in entrants}, **asdict(question)}
+    about = {"compared": {each.name: each.note or {"table": each.path.name} for each in runs}, **asdict(question)}
     tables.write_with_note(out, formatted(rows, form, correction), about)

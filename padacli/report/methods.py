@@ -24,7 +24,7 @@ def methods(runs: Sequence[Results]) -> list[str]:
     """Paragraphs: preprocessing as in the first run; each run's training and what sets it apart; the evaluation."""
     records = _records(runs[0])
     common = records[0].settings["preprocess"]
-    training = [_training(each, common) for each in runs]
+    training = [_training(each, runs[:index], common) for index, each in enumerate(runs)]
     if any(_records(each)[0].model == "pada" for each in runs):
         training.append(_PADA)
     if any(_records(each)[0].settings["train"]["input_filter"] for each in runs):
@@ -122,19 +122,26 @@ def _named_split(settings: dict[str, Any]) -> str:
     return text + (f" Each subject gave {count} training trials." if count else "")
 
 
-def _training(results: Results, common: dict[str, Any]) -> str:
+def _training(results: Results, earlier: Sequence[Results], common: dict[str, Any]) -> str:
+    """What an earlier run of the same model shares is not repeated."""
     records = _records(results)
     settings = records[0].settings
     train = settings["train"]
     model = records[0].model
-    name = results.name if results.name == model else f"{results.name}, a run of {model}"
-    subject = name + model_citation(model) + ("" if results.name == model else ",")
+    twin = next((each for each in earlier if _records(each)[0].model == model), None)
+    if twin and _records(twin)[0].settings["train"] == train:
+        changes = _changed_settings(settings, _records(twin)[0].settings)
+        return f"{results.name} was fitted like {twin.name}" + (f", with {', '.join(changes)}." if changes else ".")
+    subject = results.name if results.name == model else f"{results.name}, a run of {model}"
+    subject += "" if twin else model_citation(model)
+    subject += "" if results.name == model else ","
     whose, afterwards = protocol_kind(train).describe(train)
     text = f"{subject} was fitted to {whose}"
     if "epochs" in train:
         text += f" {_recipe(train, len({record.seed for record in records}))}"
     clauses = [text.rstrip(",")]
-    changes = _handling(train, records) + _changed_settings(settings, common)
+    usual = Settings().model_dump(mode="json") | {"preprocess": common}
+    changes = _handling(train, records) + _changed_settings(settings, usual)
     if changes:
         clauses.append(f"with {', '.join(changes)}")
     if afterwards:
@@ -176,9 +183,8 @@ def _handling(train: dict[str, Any], records: Sequence[ModelRecord]) -> list[str
     return phrases
 
 
-def _changed_settings(settings: dict[str, Any], common: dict[str, Any]) -> list[str]:
-    """Those outside `train` that differ from the first run's preprocessing, or from the defaults."""
-    usual = Settings().model_dump(mode="json") | {"preprocess": common}
+def _changed_settings(settings: dict[str, Any], usual: dict[str, Any]) -> list[str]:
+    """Those outside `train` that differ from the usual ones. Both are by section."""
     changes = []
     for section in settings.keys() - {"train"}:
         for name, value in settings[section].items():

@@ -1,129 +1,208 @@
-"""The report: one self-contained page, with each figure also as an SVG file."""
+"""The report: one self-contained page that opens with the result, and its tables and figures as files."""
 
-import base64
 import logging
-import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from padacli.errors import PadaError
-from padacli.evaluation.metrics import precision_and_recall
-from padacli.evaluation.scoring import evaluate_run
+from padacli.errors import listing
+from padacli.evaluation.scoring import evaluate_run, is_scored
 from padacli.jobs.batch import Batch, Failure, limited_threads
 from padacli.names import natural_key
-from padacli.report.canvas import Drawn, house_style
-from padacli.report.comparison_table import comparison_table
+from padacli.report import score_figures, score_tables
+from padacli.report.canvas import house_style
+from padacli.report.cost_section import cost_section
+from padacli.report.erd_section import erd_section
+from padacli.report.exhibits import Exhibits, are_complete, folders_of
+from padacli.report.experiment import Comparison, Experiment
+from padacli.report.findings import in_brief, in_words, score_concerns, score_findings
+from padacli.report.importance_section import importance_section
+from padacli.report.latex import methods_file
 from padacli.report.methods import methods
+from padacli.report.metric import METRICS
 from padacli.report.model_figures import model_figures
-from padacli.report.page import check_replaceable, write_page
-from padacli.report.plain_tables import Table, percent
+from padacli.report.noise_section import noise_section
+from padacli.report.page import check_replaceable, is_current, write_page
 from padacli.report.results import Results
-from padacli.report.score_figures import score_figures
-from padacli.report.sources import with_authors
+from padacli.report.section import Section
+from padacli.report.sources import cited, with_authors
 from padacli.statistics.compared_runs import Question, read_compared
-from padacli.statistics.comparison import cautions, compare, find_reference
+from padacli.statistics.comparison import find_reference
 from padacli.storage import tables
-from padacli.storage.files import fingerprint, write_text
+from padacli.storage.files import fingerprint
 from padacli.storage.freshness import audit_run, code_fingerprint
 from padacli.storage.run import Run
 
 logger = logging.getLogger(__name__)
 
 
-def report_key(runs: Sequence[Run]) -> str:
-    """Changes with anything that the page shows."""
-    return fingerprint(
-        code_fingerprint("page"),
-        [(run.folder.name, [tables.read_note(run.folder / name) for name in tables.RUN_TABLES]) for run in runs],
-    )
+def report_runs(
+    runs: Sequence[Run], out: Path, reference: str | None, metric: str, overwrite: bool, batch: Batch
+) -> list[Failure]:
+    """A report that compares these runs, clean and in noise. The reference is by default pada, or else the first.
 
-
-def write_report(runs: Sequence[Run], out: Path, reference: str | None, overwrite: bool, batch: Batch) -> list[Failure]:
-    """Scores any run that has not been. The reference is by default pada, or else the first run."""
+    Scores any run that has not been.
+    """
     check_replaceable(out, "report", overwrite)
-    unscored = [run for run in runs if not audit_run(run).has_current(tables.SCORES)]
+    unscored = [run for run in runs if not is_scored(audit_run(run))]
     failures = [failure for run in unscored for failure in evaluate_run(run, batch).failures]
-    if not all(audit_run(run).has_current(tables.SCORES) for run in unscored):
+    if not all(is_scored(audit_run(run)) for run in unscored):
         return failures
-    entrants = read_compared([run.folder for run in runs], Question())
-    first = find_reference(entrants, reference or next((each.name for each in entrants if each.name == "pada"), None))
-    results = [Results(each) for each in sorted(entrants, key=lambda each: each is not first)]
-    compared, refusal = [], None
-    if len(entrants) > 1:
-        try:
-            compared = compare(entrants, first.name)
-        except PadaError as error:
-            logger.warning(refusal := str(error))
-
-    names = sorted({task for each in entrants for task in each.scores}, key=natural_key)
-    folder, tasks = out.with_name(f"{out.stem}-figures"), []
-    for number, task in enumerate(names, 1):
-        own, rows = (
-            [each for each in results if each.accuracies(task)],
-            [row for row in compared if row["task"] == task],
-        )
-        with house_style(), limited_threads(batch.threads):
-            figures = [*score_figures(own, task), *model_figures(own[0], task)]
-        prefix = f"{number}-{re.sub(r'[^A-Za-z0-9-]+', '_', task)[:60]}"
-        tasks.append(
-            {
-                "name": task,
-                "summary": _summary(own, task),
-                "controls": [row for each in own for row in each.controls(task)],
-                "comparison": comparison_table(rows) if rows else None,
-                "cautions": cautions(rows),
-                "subjects": _per_subject(own, task),
-                "classes": _per_class(own, task),
-                "figures": [_saved(figure, folder / f"{prefix}-{figure.name}.svg") for figure in figures],
-            }
-        )
-    write_page(
-        out,
-        "report",
-        report_key(runs),
-        tasks=tasks,
-        folder=folder.name,
-        refusal=refusal,
-        missing={each.name: each.note["missing"] for each in entrants if each.note["missing"]},
-        methods=map(with_authors, methods(results)),
-    )
+    results = read_results(runs, metric)
+    compared = [each.compared for each in results.values()]
+    default = "pada" if any(each.name == "pada" for each in compared) else None
+    first = Run(find_reference(compared, reference or default).path)
+    ordered = sorted(runs, key=lambda run: run != first)
+    experiments = [
+        Experiment("comparison", "Comparison", "score", ordered),
+        Experiment("noise", "Noise", "noise", ordered),
+    ]
+    write_report(experiments, results, out, batch)
     return failures
 
 
-def _saved(figure: Drawn, path: Path) -> dict[str, Any]:
-    write_text(path, figure.svg)
-    uri = "data:image/svg+xml;base64," + base64.b64encode(figure.svg.encode()).decode()
-    return {"title": figure.title, "caption": figure.caption, "uri": uri}
+def read_results(runs: Sequence[Run], metric: str) -> dict[Run, Results]:
+    """Of scored runs, named so that they can be told apart."""
+    compared = read_compared([run.folder for run in runs], Question(metric))
+    return {Run(each.path): Results(each, metric) for each in compared}
 
 
-def _summary(runs: Sequence[Results], task: str) -> Table:
-    rows = []
-    for each in runs:
-        scores, records = np.array(list(each.accuracies(task).values())), each.records[task]
-        deviation = percent(scores.std(ddof=1)) if len(scores) > 1 else "-"
-        own, others = np.median([(record.n_train, record.n_from_others) for record in records], axis=0)
-        trials = f"{own:.0f}" + f" + {others:.0f} of others" * bool(others)
-        saw = max((record.target_data_used for record in records), key=len)
-        rows.append((each.name, len(scores), percent(scores.mean()), deviation, trials, saw))
-    return Table(
-        ("run", "subjects", "accuracy %", "deviation", "training trials", "saw of the tested subject"), rows, (0, 5)
+def report_is_current(experiments: Sequence[Experiment], metric: str, out: Path) -> bool:
+    """Whether `write_report` would give the page and the files that are there."""
+    return is_current(out, "report", _key(experiments, metric)) and are_complete(out)
+
+
+def comparisons(experiment: Experiment, results: dict[Run, Results]) -> Iterator[Comparison]:
+    """One per task, of the runs that have scores on it."""
+    runs = [results[run] for run in experiment.runs]
+    for task in sorted({task for each in runs for task in each.compared.scores}, key=natural_key):
+        yield Comparison([each for each in runs if each.scores(task)], task, METRICS[runs[0].metric])
+
+
+def write_report(experiments: Sequence[Experiment], results: dict[Run, Results], out: Path, batch: Batch) -> None:
+    """The first experiment opens the page, and its reference is shown in depth."""
+    runs = [results[run] for run in runs_of(experiments)]
+    by_task: dict[str, list[Section]] = {}
+    leading: dict[str, Comparison] = {}
+    with house_style(), limited_threads(batch.threads):
+        for experiment in experiments:
+            for comparison in comparisons(experiment, results):
+                section = _SECTIONS[experiment.measure](experiment, comparison)
+                if section:
+                    by_task.setdefault(comparison.task, []).append(section)
+                leading.setdefault(comparison.task, comparison)
+        exhibits = Exhibits(out)
+        tasks = []
+        for number, (task, comparison) in enumerate(leading.items(), 1):
+            sections = by_task.get(task, [])
+            shown = exhibits.add_task(number, task, [*sections, *_in_depth(comparison, runs)])
+            tasks.append(shown | {"n_experiments": len(sections), "controls": _controls(runs, task)})
+
+    paragraphs = methods(runs) + _figure_methods({each["name"] for task in tasks for each in task["sections"]})
+    sources = cited(paragraphs)
+    exhibits.tables["methods.tex"] = methods_file(paragraphs, "references").encode()
+    exhibits.tables["references.bib"] = "\n".join(source.bibtex(key) for key, source in sources.items()).encode()
+    with exhibits.replacing():
+        write_page(
+            out,
+            "report",
+            _key(experiments, runs[0].metric),
+            tasks=tasks,
+            folders=[each.name for each in folders_of(out)],
+            incomplete=_incomplete(runs),
+            methods=[with_authors(paragraph) for paragraph in paragraphs],
+            references=[source.full for source in sources.values()],
+        )
+
+
+def runs_of(experiments: Sequence[Experiment]) -> list[Run]:
+    """Each once, in the order in which the experiments have them."""
+    return list(dict.fromkeys(run for experiment in experiments for run in experiment.runs))
+
+
+def _key(experiments: Sequence[Experiment], metric: str) -> str:
+    """Changes with anything that the page shows."""
+    layout = [(each.name, each.title, each.measure, [run.folder.name for run in each.runs]) for each in experiments]
+    notes = [tables.read_note(run.folder / name) for run in runs_of(experiments) for name in tables.RUN_TABLES]
+    return fingerprint(code_fingerprint("page"), metric, layout, notes)
+
+
+def _score_section(experiment: Experiment, comparison: Comparison) -> Section:
+    if comparison.refusal:
+        logger.warning(comparison.refusal)
+    return Section(
+        experiment.name,
+        experiment.title,
+        score_findings(comparison),
+        score_concerns(comparison),
+        exhibits=[
+            *score_figures.learning_curve_figure(comparison),
+            score_figures.scores_figure(comparison),
+            score_tables.scores_table(comparison),
+            *score_tables.tests_table(comparison),
+        ],
+        details=[
+            *score_figures.differences_figure(comparison),
+            score_tables.subjects_table(comparison),
+            *score_tables.sessions_table(comparison),
+            score_tables.classes_table(comparison),
+        ],
+        brief=in_brief(comparison),
     )
 
 
-def _per_subject(runs: Sequence[Results], task: str) -> Table:
-    scores = [each.accuracies(task) for each in runs]
-    subjects = sorted({subject for each in scores for subject in each}, key=natural_key)
-    rows = [(subject, *(percent(each.get(subject, np.nan)) for each in scores)) for subject in subjects]
-    return Table(("subject", *(each.name for each in runs)), rows)
+_SECTIONS = {"score": _score_section, "noise": noise_section, "cost": cost_section}
 
 
-def _per_class(runs: Sequence[Results], task: str) -> Table:
-    classes, rows = list(dict.fromkeys(name for each in runs for name in each.classes(task))), []
+def _in_depth(comparison: Comparison, runs: Sequence[Results]) -> list[Section]:
+    task = comparison.task
+    reference = comparison.runs[0]
+    figures = [
+        score_figures.confusion_figure(comparison.runs, task),
+        *score_figures.training_figure(comparison.runs, task),
+        *model_figures(reference, task),
+    ]
+    explained = next((each for each in (reference, *runs) if each.audit.has_current(tables.IMPORTANCE)), None)
+    sections = [
+        importance_section(explained.audit, explained.name, task) if explained else None,
+        erd_section(reference.audit, task),
+        Section("models", "Inside the decoders", exhibits=figures),
+    ]
+    return [section for section in sections if section]
+
+
+def _controls(runs: Sequence[Results], task: str) -> list[tables.Row]:
+    """A row per control and verdict, with the finding of the first run that has it."""
+    grouped = defaultdict(list)
     for each in runs:
-        rates = zip(each.classes(task), *precision_and_recall(each.confusion(task)), strict=True)
-        cells = {name: f"{percent(precision)} / {percent(recall)}" for name, precision, recall in rates}
-        rows.append((each.name, *(cells.get(name, "-") for name in classes)))
-    return Table(("run", *classes), rows)
+        for row in each.controls(task):
+            grouped[row["control"], row["verdict"]].append(row)
+    controls = []
+    for rows in grouped.values():
+        first = rows[0]
+        whose = "all runs" if len(rows) == len(runs) > 1 else in_words([row["run"] for row in rows])
+        if any(row["finding"] != first["finding"] for row in rows):
+            whose += f"; figures for {first['run']}"
+        controls.append(first | {"run": whose})
+    return controls
+
+
+def _figure_methods(section_names: set[str]) -> list[str]:
+    sentences = []
+    if "explain" in section_names:
+        sentences.append(
+            "The importance of a channel, band or time window is the fall in balanced accuracy when that part of each "
+            "test trial is taken from another test trial; of a channel, only its residual from a ridge regression on "
+            "the other channels was exchanged."
+        )
+    if "erd" in section_names:
+        sentences.append(
+            "Event-related desynchronisation [@pfurtscheller1999] at C3 and C4 is each trial's power in 0.5 s Hann "
+            "windows, in dB against its mean over up to 1.5 s before the cue."
+        )
+    return [" ".join(sentences)] if sentences else []
+
+
+def _incomplete(runs: Sequence[Results]) -> list[str]:
+    missing = {each.name: each.compared.note["missing"] for each in runs}
+    return [f"{name} is incomplete: it has no score for {listing(own)}." for name, own in missing.items() if own]

@@ -1,145 +1,176 @@
-"""Figures drawn from the tables of several runs. Each shows one task."""
+"""The figures of an experiment that compares clean scores."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.ticker import MaxNLocator
 
-from padacli.report.canvas import Drawn, colour, finish, legend, line_style, panels
+from padacli.report.canvas import Drawn, are_long, chance_line, finish, label_outer, legend, line_style, panels
+from padacli.report.experiment import Comparison
+from padacli.report.metric import margin, mean_and_sd
 from padacli.report.results import Results
+from padacli.report.score_tables import marks_caption
 from padacli.storage.run import read_history
 
+DOTS_CAPTION = "A dot per subject; the diamond is the mean, and the bar its 95 % interval."
 
-def score_figures(runs: Sequence[Results], task: str) -> Iterator[Drawn]:
-    """The first run is the reference."""
-    yield from _differences(runs, task)
-    yield from _learning_curve(runs, task)
-    yield from _noise(runs, task)
-    yield _confusions(runs, task)
-    yield from _training_curves(runs, task)
+_MOST_ERROR_BARS = 4  # lines in one panel
+_MOST_NUMBERED_CLASSES = 8
 
 
-def _differences(runs: Sequence[Results], task: str) -> Iterator[Drawn]:
-    base = runs[0].accuracies(task)
-    gaps = {
-        each.name: [100 * (base[s] - score) for s, score in each.accuracies(task).items() if s in base]
-        for each in runs[1:]
-    }
-    if not (gaps := {name: values for name, values in gaps.items() if values}):
+def scores_figure(comparison: Comparison) -> Drawn:
+    """A row per run."""
+    names = list(comparison.scores)
+    figure, (axes,) = panels(1, 2, 0.65 + max(0.5, 0.26 * len(names)), wide=are_long(names))
+    plot_scores(axes, comparison)
+    means = [f"{comparison.metric.show(comparison.means[name])}{comparison.marks(name)}" for name in names]
+    _label_right(axes, means, [name in comparison.best for name in names])
+    caption = f"{DOTS_CAPTION} Means stand at the right.{marks_caption(comparison)}"
+    return finish(figure, "scores", "Scores", caption)
+
+
+def plot_scores(axes: Any, comparison: Comparison) -> None:
+    """Each run's subjects and mean, with the chance level."""
+    metric = comparison.metric
+    plot_dots(axes, {name: metric.scale * np.array(list(own.values())) for name, own in comparison.scores.items()})
+    chance = metric.scale * comparison.chance
+    chance_line(axes, chance, vertical=True)
+    axes.annotate("chance", (chance, 1), xycoords=axes.get_xaxis_transform(), ha="center", va="bottom", color="#555555")
+    axes.set(xlabel=metric.label, xlim=(None, min(axes.get_xlim()[1], 1.015 * metric.scale)))
+
+
+def plot_dots(axes: Any, groups: Mapping[str, np.ndarray]) -> None:
+    """A row per group, as DOTS_CAPTION says."""
+    for row, values in enumerate(groups.values()):
+        if len(values) > 1:
+            # Equal scores are common, so each subject keeps a height of their own.
+            heights = row + np.random.default_rng(0).permutation(np.linspace(-0.3, 0.3, len(values)))
+            size = np.interp(len(values), (10, 200), (3.0, 1.5))
+            axes.plot(values, heights, "o", ms=size, mew=0, color="#6aaed6", alpha=0.8)
+        axes.errorbar(values.mean(), row, xerr=margin(values), fmt="D", ms=3.5, color="black", elinewidth=1, zorder=3)
+    axes.set_yticks(range(len(groups)), list(groups))
+    axes.tick_params(axis="y", length=0)
+    axes.set_ylim(len(groups) - 0.5, -0.5)
+
+
+def plot_curve(axes: Any, curve: Mapping[Any, Sequence[float]], index: int, n_lines: int) -> Any:
+    """The mean at each x and, among few lines, its standard error."""
+    means = []
+    errors = []
+    for values in curve.values():
+        mean, sd = mean_and_sd(values)
+        means.append(mean)
+        errors.append(sd / len(values) ** 0.5)
+    style = line_style(index)
+    if n_lines <= _MOST_ERROR_BARS:
+        axes.errorbar(list(curve), means, errors, fmt="none", elinewidth=0.6, ecolor=style["color"])
+    if index == 0:
+        return axes.plot(list(curve), means, lw=1.4, zorder=3, **style)[0]
+    return axes.plot(list(curve), means, lw=0.8, mfc="white" if index % 2 else None, mew=0.7, **style)[0]
+
+
+def curve_caption(n_lines: int) -> str:
+    """For `plot_curve`."""
+    errors = " with its standard error" if n_lines <= _MOST_ERROR_BARS else ""
+    return f"Mean over subjects{errors}. The dotted line is chance."
+
+
+def differences_figure(comparison: Comparison) -> Iterator[Drawn]:
+    """Of the reference from each other run, per subject."""
+    metric = comparison.metric
+    reference, *others = comparison.scores.items()
+    differences = {}
+    for name, scores in others:
+        paired = [reference[1][subject] - score for subject, score in scores.items() if subject in reference[1]]
+        if len(paired) > 1:
+            differences[name] = metric.scale * np.array(paired)
+    if not differences:
         return
-    figure, (axes,) = panels(1, 1, 0.9 + 0.45 * len(gaps))
-    for row, values in enumerate(gaps.values()):
-        jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(values))
-        axes.plot(values, row + jitter, "o", ms=5 if len(values) < 40 else 3, mew=0, alpha=0.55, color=colour(row + 1))
-        axes.plot(np.mean(values), row, "|", ms=20, mew=2.5, color="black")
-    axes.axvline(0, color="grey", lw=0.8)
-    axes.set_yticks(range(len(gaps)), list(gaps))
-    axes.set(ylim=(len(gaps) - 0.5, -0.5), xlabel=f"accuracy of {runs[0].name} minus that of the model, in points")
-    yield finish(figure, "differences", "Paired differences", "A dot per subject; the bar is the mean.")
+    figure, (axes,) = panels(1, 2, 0.6 + max(0.5, 0.26 * len(differences)), wide=are_long(list(comparison.scores)))
+    plot_dots(axes, differences)
+    axes.axvline(0, color="#555555", lw=0.6, zorder=0)
+    axes.set_xlabel(f"Difference in {metric.words}{' (points)' if metric.in_percent else ''}")
+    caption = f"{reference[0]} minus each run, so right of zero {reference[0]} is better. {DOTS_CAPTION}"
+    yield finish(figure, "differences", "Paired differences", caption)
 
 
-def _learning_curve(runs: Sequence[Results], task: str) -> Iterator[Drawn]:
+def learning_curve_figure(comparison: Comparison) -> Iterator[Drawn]:
     """Runs that differ in nothing but the number of training trials make a line."""
+    metric = comparison.metric
     lines: dict[str, dict[int, Results]] = defaultdict(dict)
-    for each in runs:
-        settings = each.records[task][0].settings
-        if count := settings["preprocess"]["train_trials"]:
+    for each in comparison.runs:
+        settings = each.records[comparison.task][0].settings
+        count = settings["preprocess"]["train_trials"]
+        if count:
             lines[repr(settings | {"preprocess": settings["preprocess"] | {"train_trials": None}})][count] = each
-    if not (curves := [dict(sorted(line.items())) for line in lines.values() if len(line) > 1]):
-        return
-    figure, (axes,) = panels(1, 2, 3)
-    handles = [
-        _mean_with_error(axes, {count: each.accuracies(task) for count, each in curve.items()}, index)
-        for index, curve in enumerate(curves)
-    ]
-    axes.set(
-        xlabel="training trials", ylabel="accuracy %", xticks=sorted({count for curve in curves for count in curve})
-    )
-    legend(figure, handles, [next(iter(curve.values())).records[task][0].model for curve in curves])
-    yield finish(figure, "learning-curve", "Learning curve", "Mean over subjects, with its standard error.")
-
-
-def _noise(runs: Sequence[Results], task: str) -> Iterator[Drawn]:
-    curves: dict[str, dict[int, dict[float, dict[str, float]]]] = defaultdict(dict)
-    for index, each in enumerate(runs):
-        for (kind, level), tasks in sorted(each.noise.items()):
-            if task in tasks:
-                curves[kind].setdefault(index, {0.0: each.accuracies(task)})[level] = tasks[task]
+    curves = [line for line in lines.values() if len(line) > 1]
     if not curves:
         return
-    figure, grid = panels(len(curves), 2 if len(curves) < 3 else 4, 2.8, sharey=True)
-    handles: dict[str, Any] = {}
-    for axes, (kind, by_run) in zip(grid, curves.items(), strict=True):
-        handles |= {runs[index].name: _mean_with_error(axes, curve, index) for index, curve in by_run.items()}
-        axes.set(title=kind, xlabel="level", ylabel="accuracy %" if axes.get_subplotspec().is_first_col() else "")
-    legend(figure, list(handles.values()), list(handles))
-    yield finish(figure, "noise-curves", "Accuracy under noise", "Mean over subjects, with its standard error.")
-
-    kind = "white" if "white" in curves else next(iter(curves))
-    figure, grid = panels(len(curves[kind]), 4, 2.3, sharey=True)
-    for axes, (index, curve) in zip(grid, curves[kind].items(), strict=True):
-        for place, scores in enumerate(curve.values()):
-            _violin(axes, place, 100 * np.array(list(scores.values())), colour(index))
-        axes.set_xticks(range(len(curve)), [f"{level:g}" for level in curve])
-        axes.set(title=runs[index].name, xlabel="level", xlim=(-0.6, len(curve) - 0.4))
-        axes.set_ylabel("accuracy %" if axes.get_subplotspec().is_first_col() else "")
-    yield finish(figure, "noise-violins", f"Spread over subjects in {kind} noise", "The bar is the mean.")
+    figure, (axes,) = panels(1, 2, 2.3)
+    handles = {}
+    for index, line in enumerate(curves):
+        curve = {}
+        for count in sorted(line):
+            curve[count] = [metric.scale * score for score in comparison.scores[line[count].name].values()]
+        handles[next(iter(line.values())).name] = plot_curve(axes, curve, index, len(curves))
+    chance_line(axes, metric.scale * comparison.chance)
+    axes.set(xlabel="Training trials", ylabel=metric.label, xticks=sorted({count for line in curves for count in line}))
+    legend(figure, handles)
+    yield finish(figure, "learning-curve", "Learning curve", curve_caption(len(curves)))
 
 
-def _violin(axes: Any, place: int, values: np.ndarray, shade: str) -> None:
-    if np.ptp(values) > 1e-9:
-        axes.violinplot(values, [place], widths=0.8, showextrema=False)["bodies"][0].set(facecolor=shade, alpha=0.35)
-    if len(values) <= 20:
-        axes.plot(np.full(len(values), place), values, "o", ms=3, mew=0, color=shade)
-    axes.plot(place, values.mean(), "_", ms=16, mew=2, color="black")
-
-
-def _mean_with_error(axes: Any, curve: dict[Any, dict[str, float]], index: int) -> Any:
-    scores = [100 * np.array(list(each.values())) for each in curve.values()]
-    errors = [each.std(ddof=1) / len(each) ** 0.5 if len(each) > 1 else 0 for each in scores]
-    return axes.errorbar(
-        list(curve), [each.mean() for each in scores], errors, marker="o", ms=4, elinewidth=0.7, **line_style(index)
-    )[0]
-
-
-def _confusions(runs: Sequence[Results], task: str) -> Drawn:
-    figure, grid = panels(len(runs), 4, 2.3)
-    for axes, each in zip(grid, runs, strict=True):
-        classes, counts = each.classes(task), each.confusion(task)
-        shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
-        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
-        for (row, column), share in np.ndenumerate(shares) if len(classes) <= 8 else ():
-            axes.text(
-                column, row, f"{100 * share:.0f}", ha="center", va="center", color="white" if share > 0.55 else "black"
-            )
-        axes.set_xticks(range(len(classes)), classes, rotation=25, ha="right", rotation_mode="anchor")
+def confusion_figure(runs: Sequence[Results], task: str) -> Drawn:
+    """A matrix per run."""
+    n_classes = max(len(each.classes(task)) for each in runs)
+    figure, grid = panels(len(runs), 5 if n_classes <= 4 else 3, 1.5 if n_classes <= 4 else 2.4)
+    columns = grid[0].get_gridspec().ncols
+    for index, (axes, each) in enumerate(zip(grid, runs, strict=True)):
+        classes = each.classes(task)
+        counts = each.confusion(task)
+        shares = 100 * counts / counts.sum(1, keepdims=True).clip(1)
+        axes.imshow(shares, cmap="Blues", vmin=0, vmax=100, interpolation="none")
+        if len(classes) <= _MOST_NUMBERED_CLASSES:
+            for (row, column), share in np.ndenumerate(shares):
+                axes.text(column, row, f"{share:.0f}", ha="center", va="center", color="w" if share > 55 else "k")
+        axes.set_xticks(range(len(classes)), classes, rotation=30, ha="right", rotation_mode="anchor")
         axes.set_yticks(range(len(classes)), classes)
-        axes.set_title(each.name)
-    caption = "Rows are true classes and columns predicted ones, in % of each row, over all subjects."
-    return finish(figure, "confusion", "Confusion matrices", caption)
+        axes.tick_params(length=0, labelleft=index % columns == 0, labelbottom=False)
+        axes.set(title=each.name, frame_on=False)
+    label_outer(grid, "Predicted", "True")
+    return finish(figure, "confusion", "Confusion matrices", "In % of each true class, over all subjects.")
 
 
-def _training_curves(runs: Sequence[Results], task: str) -> Iterator[Drawn]:
-    histories = {
-        index: [read_history(each.run.path_of(record)) for record in each.records[task]]
-        for index, each in enumerate(runs)
-        if "epochs" in each.records[task][0].settings["train"]
-    }
-    if not histories:
+def training_figure(runs: Sequence[Results], task: str) -> Iterator[Drawn]:
+    """The losses of each run that has epochs."""
+    networks = [each for each in runs if "epochs" in each.records[task][0].settings["train"]]
+    if not networks:
         return
-    figure, grid = panels(len(histories), 4, 2.1)
-    for axes, (index, own) in zip(grid, histories.items(), strict=True):
-        for name, shade in (("loss", colour(index)), ("validation_loss", "grey")):
-            if longest := max(len(history[name]) for history in own):
-                curves = [
-                    np.pad(history[name], (0, longest - len(history[name])), constant_values=np.nan) for history in own
-                ]
-                low, middle, high = np.nanquantile(curves, (0.25, 0.5, 0.75), axis=0)
-                axes.plot(range(1, longest + 1), middle, color=shade, lw=1.2, marker="o" if longest == 1 else "")
-                axes.fill_between(range(1, longest + 1), low, high, color=shade, alpha=0.25, lw=0)
-        axes.set(title=runs[index].name, xlabel="epoch", ylabel="loss" if axes.get_subplotspec().is_first_col() else "")
-    caption = (
-        "Median and quartiles over models. Grey is the loss on validation trials, where a recipe keeps some aside."
-    )
-    yield finish(figure, "training", "Training curves", caption)
+    figure, grid = panels(len(networks), 4, 1.6)
+    handles = {}
+    for axes, each in zip(grid, networks, strict=True):
+        histories = [read_history(each.run.path_of(record)) for record in each.records[task]]
+        for index, (key, name) in enumerate({"loss": "training", "validation_loss": "validation"}.items()):
+            losses = np.full((len(histories), max(len(history[key]) for history in histories)), np.nan)
+            if not losses.size:
+                continue
+            for row, history in zip(losses, histories, strict=True):
+                row[: len(history[key])] = history[key]
+            epochs = np.arange(losses.shape[1]) + 1
+            low, middle, high = np.nanquantile(losses, (0.25, 0.5, 0.75), axis=0)
+            style = line_style(index) | {"marker": "o" if len(epochs) == 1 else ""}
+            (handles[name],) = axes.plot(epochs, middle, **style)
+            axes.fill_between(epochs, low, high, color=style["color"], alpha=0.2, lw=0)
+        axes.set_title(each.name)
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
+    label_outer(grid, "Epoch", "Loss")
+    if len(handles) > 1:
+        legend(figure, handles)
+    yield finish(figure, "training", "Training curves", "Median and quartiles over the run's models.")
+
+
+def _label_right(axes: Any, texts: Sequence[str], bold: Sequence[bool]) -> None:
+    for row, (text, is_bold) in enumerate(zip(texts, bold, strict=True)):
+        weight = "bold" if is_bold and len(texts) > 1 else "normal"
+        axes.text(1.02, row, text, transform=axes.get_yaxis_transform(), va="center", weight=weight)

@@ -15,6 +15,7 @@ from padacli.settings.model_names import accept_name, local_name
 from padacli.settings.models import ModelSection
 from padacli.settings.preprocess import PreprocessSettings, SubjectOverrides
 from padacli.settings.reading import ReadingSettings
+from padacli.settings.study import ExperimentSettings
 from padacli.text_tables import column_key
 from padacli.text_yaml import parse_yaml, text_or_none
 
@@ -151,9 +152,8 @@ def refuse_code(layer: Layer) -> None:
     """For a study file that came with the recordings: the user has not named it, so it must not name code."""
     for key, value in layer.entries:
         names = split_commas(value) if column_key(key).rpartition(".")[2] in ("model", "models") else ()
-        inner = [each.items() for each in value.values() if isinstance(each, dict)] if isinstance(value, dict) else []
-        for entries in inner:
-            refuse_code(Layer(layer.origin, list(entries)))
+        if isinstance(value, dict):
+            refuse_code(Layer(layer.origin, [(str(name), inner) for name, inner in value.items()]))
         for local in filter(None, map(local_name, names)):
             raise UsageError(f"{layer.origin}names the code {local}; to execute it, give this file as the PIPELINE")
 
@@ -226,7 +226,9 @@ def _check_sections(keys: Sequence[str], section: str, model: str) -> None:
 def _anchored(key: str, value: Any, folder: Path) -> Any:
     """Paths in a study file count from it, in a model's or a variant's own settings too."""
     name = column_key(key).rpartition(".")[2]
-    if name in ("models", "variants") and isinstance(value, dict):
+    if name == "settings":
+        return _all_anchored(value, folder)
+    if name in ("models", "variants", "experiments") and isinstance(value, dict):
         return {_anchored_model(run, folder): _all_anchored(own, folder) for run, own in value.items()}
     if name in ("models", "vary") and value:
         return [_anchored_model(each, folder) for each in split_commas(value)]
@@ -273,7 +275,8 @@ def _explain(error: ValidationError, sources: Mapping[Place, Layer]) -> str:
     source = sources.get((place[0], place[1])) if len(place) > 1 else None
     origin = source.origin if source else ""
     if first["type"] == "extra_forbidden":
-        return f"{origin}{'.'.join(place[:-1])}: {unknown('setting', place[-1], SubjectOverrides.model_fields)}"
+        known = ExperimentSettings.model_fields if place[0] == "study" else SubjectOverrides.model_fields
+        return f"{origin}{'.'.join(place[:-1])}: {unknown('setting', place[-1], known)}"
     cause = "needs two numbers, as in 8,30" if first["type"] in ("missing", "too_long") else first["msg"]
     cause = cause.removeprefix("Value error, ")
     given = f" (got {first['input']!r:.60})" if len(place) > 1 else ""

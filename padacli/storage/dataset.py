@@ -87,6 +87,7 @@ class Quality:
     split: str = ""  # the kind that was made, which the trials decide if none was named
     split_note: str = ""
     controls: dict[str, list[list[int]]] = field(default_factory=dict)  # name → counts (true, predicted class)
+    erd: np.ndarray = field(default_factory=lambda: np.empty(0))  # (classes, C3 and C4, frequencies, times) in dB
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,20 @@
-"""From a study's settings to its datasets and runs."""
+"""From a study's settings to its datasets, runs and experiments."""
 
 import logging
-import re
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from padacli.errors import UsageError, unknown
+from padacli.errors import UsageError
 from padacli.evaluation.noise import noise_calls
 from padacli.models.registry import find_model, model_names
 from padacli.settings import Settings
 from padacli.settings.fields import Place
 from padacli.settings.model_names import label, normal_name
 from padacli.settings.resolving import Layer, locate, merge, model_sections, with_accepted_model
+from padacli.settings.study import ExperimentSettings
+from padacli.study.experiments import Arm, Experiments, list_experiments
 from padacli.training.protocols import Protocol, find_protocol
 
 logger = logging.getLogger(__name__)
@@ -20,68 +22,105 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class PlannedRun:
-    name: str
+    name: str  # of its folder
     dataset: str
     settings: Settings
 
 
-def plan_study(files: Sequence[Layer], typed: Sequence[Layer]) -> list[PlannedRun]:
-    """A model's own settings outrank the files', typed ones outrank those, and a variant's outrank all."""
+@dataclass(frozen=True)
+class PlannedExperiment:
+    name: str
+    settings: ExperimentSettings
+    runs: list[str]  # the first is the reference
+
+
+@dataclass(frozen=True)
+class Plan:
+    runs: list[PlannedRun]  # each once, however many experiments share it
+    experiments: list[PlannedExperiment]
+    metric: str
+
+
+def plan_study(files: Sequence[Layer], typed: Sequence[Layer]) -> Plan:
+    """A model's own settings outrank the files', typed ones outrank those, then an experiment's and a variant's."""
     common = merge([*files, *typed])
     models = _models(common)
-    for name in common.study.variants:
-        if not re.fullmatch(r"\w[\w+.-]*", name):
-            raise UsageError(f"study.variants: '{name}' names a folder, so use letters, digits and - _ + . only")
-    pairs = [("", model) for model in models]
-    pairs += [(variant, model) for variant in common.study.variants for model in _varied(common, models)]
-
-    asked = {pair: _settings_of(*pair, common, models, files, typed) for pair in pairs}
+    experiments = list_experiments(common, models)
+    arms = [arm for _, own in experiments.values() for arm in own]
+    asked = {arm: _settings_of(arm, models.get(arm.model, {}), files, typed) for arm in arms}
     sizes = {each.preprocess.train_trials for each in asked.values()}
-    first = _on_common_test_set(common, sizes)
-    datasets = {_effective(first, first.unused_in("preprocess"), "preprocess"): "data.h5"}
-    planned: dict[str, PlannedRun] = {}  # by all that has an effect
-    unused: dict[str, list[dict[Place, str]]] = {model: [] for model in models}  # per run
-    for variant, model in pairs:
-        settings = _on_common_test_set(asked[variant, model], sizes)
+
+    runs = _Runs(_on_common_test_set(common, sizes), models)
+    names = {arm: runs.add(arm, _on_common_test_set(settings, sizes)) for arm, settings in asked.items()}
+    runs.refuse_unused(common)
+    for name in dict.fromkeys(each.settings.train.model for each in runs.planned.values()):
+        find_model(name).check_installed()  # now, not hours into the study
+    return Plan(list(runs.planned.values()), _without_repeats(experiments, names), common.study.metric)
+
+
+class _Runs:
+    """Gives runs and datasets their names, and the same name to those that would give the same results."""
+
+    def __init__(self, common: Settings, models: dict[str, dict[str, Any]]) -> None:
+        self.models = models
+        self.planned: dict[str, PlannedRun] = {}  # by all that has an effect
+        self.datasets = {_effective(common, common.unused_in("preprocess"), "preprocess"): "data.h5"}
+        self.unused: dict[str, list[dict[Place, str]]] = defaultdict(list)  # by model, for each of its runs
+
+    def add(self, arm: Arm, settings: Settings) -> str:
         protocol = find_protocol(settings)
         noise_calls(settings.noise)
         idle = protocol.unused() | settings.unused_in("preprocess", "noise")
-        unused[model].append(idle)
+        self.unused[arm.model].append(idle)
         effect = _effect(protocol, idle)
-        if effect in planned:
-            logger.warning(
-                f"{variant or model} is left out for {model}: it is no different from {planned[effect].name}"
-            )
-            continue
-        dataset = f"data-{variant or label(model)}{f'-{label(model)}' if variant and models[model] else ''}"
-        dataset = _free(dataset, [name.removesuffix(".h5") for name in datasets.values()]) + ".h5"
-        dataset = datasets.setdefault(_effective(settings, idle, "preprocess"), dataset)
-        name = _variant_name(label(model), variant) if variant else protocol.run_name
-        planned[effect] = PlannedRun(_free(name, [each.name for each in planned.values()]), dataset, settings)
+        if effect not in self.planned:
+            name = _variant_name(label(arm.model), arm.variant) if arm.variant else protocol.run_name
+            name = _free(name, [each.name for each in self.planned.values()])
+            self.planned[effect] = PlannedRun(name, self._dataset(arm, settings, idle), settings)
+        return self.planned[effect].name
 
-    common.refuse_unused(_unused_by_all([idle for runs in unused.values() for idle in runs]))
-    for model, runs in unused.items():
-        for key in models[model]:
-            why = _unused_by_all(runs).get(locate(key, "", _preferred(model)))
-            if why:
-                raise UsageError(f"study.models.{model}: {key} has no effect {why}; leave it unset")
-    for name in dict.fromkeys(each.settings.train.model for each in planned.values()):
-        find_model(name).check_installed()  # now, not hours into the study
-    return list(planned.values())
+    def refuse_unused(self, common: Settings) -> None:
+        common.refuse_unused(_unused_by_all([idle for runs in self.unused.values() for idle in runs]))
+        for model, runs in self.unused.items():
+            for key in self.models.get(model, {}):
+                why = _unused_by_all(runs).get(locate(key, "", _preferred(model)))
+                if why:
+                    raise UsageError(f"study.models.{model}: {key} has no effect {why}; leave it unset")
+
+    def _dataset(self, arm: Arm, settings: Settings, idle: Collection[Place]) -> str:
+        name = f"data-{arm.variant or label(arm.model)}"
+        if arm.variant and self.models.get(arm.model):
+            name += f"-{label(arm.model)}"
+        name = _free(name, [taken.removesuffix(".h5") for taken in self.datasets.values()])
+        return self.datasets.setdefault(_effective(settings, idle, "preprocess"), f"{name}.h5")
 
 
-def _settings_of(
-    variant: str,
-    model: str,
-    common: Settings,
-    models: dict[str, dict[str, Any]],
-    files: Sequence[Layer],
-    typed: Sequence[Layer],
-) -> Settings:
-    prefer = _preferred(model)
-    own = Layer(f"study.models.{model}: ", list(models[model].items()), prefer)
-    changes = Layer(f"study.variants.{variant}: ", list(common.study.variants.get(variant, {}).items()), prefer)
-    return with_accepted_model(merge([*files, own, *typed, Layer("", [("train.model", model)]), changes]))
+def _without_repeats(experiments: Experiments, names: dict[Arm, str]) -> list[PlannedExperiment]:
+    """Leaves out the variants that change nothing, and an experiment that they leave with nothing to compare."""
+    kept: list[PlannedExperiment] = []
+    warned = set()
+    for name, (settings, arms) in experiments.items():
+        runs: list[str] = []
+        for arm in arms:
+            if names[arm] not in runs:
+                runs.append(names[arm])
+            elif arm not in warned:
+                warned.add(arm)
+                what = arm.variant or arm.model
+                logger.warning(f"{what} is left out for {arm.model}: it is no different from {names[arm]}")
+        if settings.variants and len(runs) == 1 and any(runs[0] in each.runs for each in kept):
+            logger.warning(f"experiment {name} is left out: none of its variants changes anything")
+        else:
+            kept.append(PlannedExperiment(name, settings, runs))
+    return kept
+
+
+def _settings_of(arm: Arm, own: dict[str, Any], files: Sequence[Layer], typed: Sequence[Layer]) -> Settings:
+    prefer = _preferred(arm.model)
+    layers = [*files, Layer(f"study.models.{arm.model}: ", list(own.items()), prefer), *typed]
+    layers.append(Layer("", [("train.model", arm.model)]))
+    layers += [Layer(f"{origin}: ", list(changes.items()), prefer) for origin, changes in arm.changes.items()]
+    return with_accepted_model(merge(layers))
 
 
 def _on_common_test_set(settings: Settings, sizes: set[int | None]) -> Settings:
@@ -103,15 +142,6 @@ def _models(common: Settings) -> dict[str, dict[str, Any]]:
 
 def _preferred(model: str) -> tuple[str, ...]:
     return (*model_sections(model), "train", "preprocess")
-
-
-def _varied(common: Settings, models: Collection[str]) -> list[str]:
-    by_label = {label(model): model for model in models}
-    varied = [by_label.get(name, name) for name in map(normal_name, common.study.vary)]
-    absent = [name for name in varied if name not in models]
-    if absent and (common.insists_on(("study", "vary")) or not common.insists_on(("study", "models"))):
-        raise UsageError(f"study.vary: {unknown('model', absent[0], models)}")
-    return [name for name in varied if name in models] or list(models)[:1]
 
 
 def _effective(settings: Settings, unused: Collection[Place], section: str) -> str:

@@ -4,10 +4,16 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+import pytest
 
 from tests.helpers import as_trials, rows, simulated_edf
 
-FIGURES = "differences noise-curves noise-violins confusion training features ersp patterns attention".split()
+TASK = "1-left_hand-right_hand"
+TABLES = f"report-tables/{TASK}"
+FIGURES = """
+    comparison-scores comparison-differences noise-curves noise-violins erd-courses erd-maps
+    models-confusion models-training models-features models-patterns models-attention
+""".split()
 
 
 def test_a_whole_report_that_stands_alone_and_keeps_names_as_text(pada):
@@ -30,15 +36,26 @@ def test_a_whole_report_that_stands_alone_and_keeps_names_as_text(pada):
         and "<i>" not in page
     )
     embedded = [base64.b64decode(each.partition(",")[2]) for each in sources if each.startswith("data:")]
-    assert embedded == [Path(f"report-figures/1-left_hand-right_hand-{name}.svg").read_bytes() for name in FIGURES]
-    drawn = {
-        name: " ".join(ElementTree.fromstring(svg).itertext()) for name, svg in zip(FIGURES, embedded, strict=True)
-    }
-    assert all(name in drawn["features"] for name in names) and "_<i>&$a$" in drawn["noise-curves"]
+    assert sorted(embedded) == sorted(path.read_bytes() for path in Path("report-figures").glob("*.svg"))
+    drawn = {}
+    for name in FIGURES:
+        svg = ElementTree.parse(f"report-figures/{TASK}-{name}.svg").getroot()
+        drawn[name] = " ".join(svg.itertext())
+        assert svg.get("width") in ("252pt", "518.4pt")  # 89 or 183 mm
+        assert Path(f"report-figures/{TASK}-{name}.pdf").read_bytes().startswith(b"%PDF")
+    assert all(name in drawn["models-features"] for name in names) and "_<i>&$a$" in drawn["noise-curves"]
+    assert "chance" in drawn["comparison-scores"] and page.index("scored highest") < page.index("<table")
 
-    mean = np.mean([float(row["accuracy"]) for row in rows("runs/ts-lr/scores.csv")])
-    assert f'<td>ts-lr<td class="n">3<td class="n">{100 * mean:.1f}' in page
-    assert all(text in page for text in ("band-passed at 4-38 Hz", "AdamW for 4 epochs", "out of reach", "ERP at Cz"))
+    scores = [float(row["accuracy"]) for row in rows("runs/ts-lr/scores.csv")]
+    spread = f"{100 * np.mean(scores):.1f} ± {100 * np.std(scores, ddof=1):.1f}"
+    assert f"<b>{spread}</b>" in page
+    assert rf"\textbf{{{spread}}}".replace("±", r"$\pm$") in Path(f"{TABLES}-comparison-scores.tex").read_text("utf-8")
+    (row,) = [row for row in rows(f"{TABLES}-comparison-scores.csv") if row["run"] == "ts-lr"]
+    assert (float(row["mean"]), row["best"]) == (pytest.approx(np.mean(scores)), "1")
+    assert all(text in page for text in ("band-passed at 4-38 Hz", "AdamW for 4 epochs", "out of reach", "Pan et al."))
+    cited = set(re.findall(r"cite\{(\w+)", Path("report-tables/methods.tex").read_text("utf-8")))
+    assert "holm1979" in cited
+    assert cited == set(re.findall(r"@\w+\{(\w+)", Path("report-tables/references.bib").read_text("utf-8")))
     Path("report.html").write_text("mine")
     assert "--overwrite" in pada("report", status=1).err
 

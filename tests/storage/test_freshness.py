@@ -24,7 +24,7 @@ def recordings(empty_folder_and_no_network, monkeypatch):
         write_npz(f"raw/S{number}.npz", 16, seed=number, ch_names=["C3", "Cz", "C4"])
     Path("study.yaml").write_text("models: [mdm, ts-lr]\nlevels: 0\nrepeats: 1\n")
     # Figures take seconds, and nothing here looks at them.
-    monkeypatch.setattr("padacli.study.running.write_report", lambda *arguments, **options: [])
+    monkeypatch.setattr("padacli.study.conclusion.write_report", lambda *arguments, **options: [])
 
 
 def contents(pattern="*.safetensors"):
