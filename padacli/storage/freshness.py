@@ -24,10 +24,12 @@ Item = TypeVar("Item")
 # What a call does about stale work: stop; replace it; or replace it and, if all is current, make it all again.
 Existing = Literal["refuse", "refresh", "overwrite"]
 
-_SOURCES = {
-    "dataset": ("signals", "recordings", "epoching", "steps", "preprocessing"),
-    "model": ("signals", "geometry", "models", "steps", "training"),
-    "page": ("statistics", "report"),
+# The packages that cannot change each kind of result. Any other counts, so that a new one is never missed.
+_LATER = {"evaluation", "statistics", "live", "report", "study", "python", "cli"}
+_UNINVOLVED = {
+    "dataset": _LATER | {"geometry", "models", "training"},
+    "model": _LATER | {"recordings", "epoching", "preprocessing"},
+    "page": {"recordings", "epoching", "preprocessing", "live", "python", "cli"},
 }
 
 
@@ -35,9 +37,10 @@ _SOURCES = {
 def code_fingerprint(result: Literal["dataset", "model", "page"]) -> str:
     """Of pada's version and the source that shapes such a result; two installs from git may share a version."""
     content = hashlib.sha256(__version__.encode())
-    for package in _SOURCES[result]:
-        for path in sorted((Path(__file__).parents[1] / package).rglob("*.py")):
-            content.update(path.read_bytes())
+    for part in sorted(Path(__file__).parents[1].iterdir()):
+        if part.name not in _UNINVOLVED[result]:
+            for path in [part] if part.suffix == ".py" else sorted(part.rglob("*.py")):
+                content.update(path.read_bytes())
     return content.hexdigest()[:32]
 
 
