@@ -14,11 +14,14 @@ from padacli.live.connection import find_streams
 from padacli.live.display import showing
 from padacli.live.rows import writing_rows
 from padacli.live.session import Options, Session
+from padacli.live.stream_decoder import StreamDecoder
 from padacli.recordings.markers import describe_counts, events_option
+from padacli.steps.epoching import Epoching
 from padacli.storage.run import Run
 
 logger = logging.getLogger(__name__)
 
+_ANY_CAP = ["C3", "Cz", "C4"]
 _ENDINGS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
@@ -50,6 +53,7 @@ def run_live(
         if n_trials:
             scratch = stack.enter_context(_scratch_folder(save))
             calibrator = stack.enter_context(closing(Calibrator(chosen, n_trials, scratch, save)))
+        _load_code(chosen)
         session = Session(chosen, options, calibrator)
         failure = _decode(session, chosen, options, stream, out)
         _print_summary(session, chosen)
@@ -60,6 +64,13 @@ def run_live(
             print(f"Saved {save}: learnt from {learnt}; `pada evaluate` has {counted(later, 'later one')} to score.")
         if failure:
             raise failure
+
+
+def _load_code(chosen: ChosenModel) -> None:
+    """Imports and compilation can take longer than a window, so they come before any sample does."""
+    names = chosen.channels or _ANY_CAP
+    decoder = chosen.decoder_for(names, ["eeg"] * len(names))
+    StreamDecoder(decoder, decoder.step(Epoching).sfreq, names).warm_up()
 
 
 def _decode(
