@@ -12,7 +12,7 @@ from fractions import Fraction
 import numpy as np
 from scipy import signal
 
-from padacli.live.kernels import run_sections, weighted_sums
+from padacli.live.kernels import TAPS_AT_ONCE, run_sections, weighted_sums
 from padacli.signals.filtering import design_filter, rate_ratio
 from padacli.signals.trials import Band
 
@@ -32,7 +32,8 @@ class CausalFilter:
         ratio = rate_ratio(sfreq, native)
         self.span = round(length / ratio)  # samples of the stream in a window
         self._reach = 0 if ratio == 1 else math.ceil(_HALF_TAPS * max(1, 1 / ratio))
-        self._starts, self._weights = _resampler(ratio, length, self.span, self._reach)
+        self._starts, weights = _resampler(ratio, length, self.span, self._reach)
+        self._weights = np.pad(weights, [(0, 0), (0, -weights.shape[1] % TAPS_AT_ONCE)])
         self._sections = design_filter(band, notch, native)
         self._keeps_offset = not band[0]
         cycle = 1 / (band[0] or band[1])
@@ -41,7 +42,7 @@ class CausalFilter:
         self._turn = _turning_matrix(self._sections, round(settling * native))
         self._kept = self._reach + self.span
         self._forward = np.zeros((2 * self._kept + self._reach, n_channels), np.float32)
-        self._backward = np.empty((self._kept + self._reach, n_channels), np.float32)
+        self._backward = np.zeros((self._kept + self._reach + TAPS_AT_ONCE, n_channels), np.float32)
         self.restart()
 
     def restart(self) -> None:
@@ -67,7 +68,8 @@ class CausalFilter:
         run_sections(self._sections, state, future, self._forward[self._end : stop], False)
         state = self._turn @ np.vstack([state, self._mean])
         run_sections(self._sections, state, self._forward[self._end - self._kept : stop], self._backward, True)
-        window = weighted_sums(self._backward, self._starts, self._weights)
+        window = np.empty((len(self._mean), len(self._starts)), np.float32)
+        weighted_sums(self._backward, self._starts, self._weights, window)
         if self._keeps_offset:
             window += np.nan_to_num(self._offset).astype(np.float32)[:, None]
         return window

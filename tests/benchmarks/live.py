@@ -1,9 +1,9 @@
 """The figures of docs/live.md. Run from the project's root, as `python -m tests.benchmarks.live WHAT ...`:
 
-accuracy RUN RAW     `evaluate` against the decisions at the ends of the same trials
+accuracy RUN RAW [STEP...]  `evaluate` against the decisions at the ends of the same trials
 same RUN FILE SUBJECT  a replay through LSL, in several chunkings, against `predict --step`
 step FOLDER [MODEL]  processor time per step against a plain loop, at 64 channels and 1000 Hz
-latency FOLDER [MODEL]  from an outlet's last sample to a reader of the probabilities, all on one core
+latency FOLDER [MODEL [noisy]]  from an outlet's last sample to a reader of the probabilities, all on one core
 soak RUN SUBJECT FILE  an hour of signal, played fast, with the source killed three times
 """
 
@@ -44,50 +44,61 @@ def call(*arguments):
     assert cli.call(list(map(str, arguments))) == 0
 
 
-def accuracy(run, raw):
-    """At the step nearest to each test trial's end; a fixed model is spared the other steps."""
+def accuracy(run, raw, *steps):
+    """With a window that ends exactly with each test trial, and at the nearest step of each size given."""
     cohort = find_cohort(raw, PreprocessSettings())
     scores = defaultdict(list)
     for record in Run(Path(run)).records().values():
         model = TrainedModel(Run(Path(run)), record)
         test = model.trials()[1]
         offline = model.from_dataset.probabilities(test).argmax(1)
-        decided = {}
-        runs = Counter()
-        for source in cohort[record.subject]:
-            for origin, recording in source.open(PreprocessSettings()):
-                prefix = run_prefix(origin, runs)
-                epochs = find_epochs(recording, {"": record.classes}, ())[""]
-                ends = {f"{prefix}/{each.id}": each.cue / recording.sfreq + record.window[1] for each in epochs}
-                decided |= _at_ends(model.decoder, recording, {name: ends[name] for name in ends if name in test.ids})
-        live = np.array([decided.get(name, -1) for name in test.ids])  # no decision counts as wrong
+        decided = defaultdict(dict)
+        for recording, ends in _trial_ends(cohort[record.subject], record, test.ids):
+            samples = np.hstack([block.samples for block in blocks_of(recording)])
+            if not model.decoder.is_adaptive:
+                decided["exact"] |= _at_exact_ends(model.decoder, recording, samples, ends)
+            for step in steps:
+                decided[f"step {step}"] |= _at_nearest_steps(model.decoder, recording, samples, ends, float(step))
         scores["evaluate"].append(np.mean(offline == test.y))
-        scores["live"].append(np.mean(live == test.y))
-        scores["same decision"].append(np.mean(live == offline))
-        scores["no decision"].append(np.mean(live < 0))
-    print(
-        run,
-        len(scores["live"]),
-        "models:",
-        {name: round(100 * np.mean(each).item(), 2) for name, each in scores.items()},
-    )
+        for title, own in decided.items():
+            live = np.array([own.get(name, -1) for name in test.ids])  # no decision counts as wrong
+            scores[title].append(np.mean(live == test.y))
+            scores[f"{title}, same decision"].append(np.mean(live == offline))
+    means = [f"{title} {100 * np.mean(each):.1f}" for title, each in scores.items()]
+    print(f"{run}, {len(scores['evaluate'])} models:", "; ".join(means), flush=True)
 
 
-def _at_ends(decoder, recording, ends):
-    if not ends:
-        return {}
-    stream = StreamDecoder(decoder, recording.sfreq, recording.names, STEP)
-    samples = np.hstack([block.samples for block in blocks_of(recording)])
-    wanted = {
-        name: min(round(end / STEP), int(recording.n_samples / recording.sfreq / STEP)) for name, end in ends.items()
-    }
+def _trial_ends(sources, record, wanted):
+    runs = Counter()
+    for source in sources:
+        for origin, recording in source.open(PreprocessSettings()):
+            prefix = run_prefix(origin, runs)
+            epochs = find_epochs(recording, {"": record.classes}, ())[""]
+            ends = {f"{prefix}/{each.id}": each.cue / recording.sfreq + record.window[1] for each in epochs}
+            if ends.keys() & wanted:
+                yield recording, {name: ends[name] for name in ends if name in wanted}
+
+
+def _at_exact_ends(decoder, recording, samples, ends):
     decided = {}
-    number = 0
-    while samples.shape[1] >= stream.samples_until_step():
-        number += 1
-        chunk, samples = np.split(samples, [stream.samples_until_step()], axis=1)
-        for decision in stream.push(chunk, decide=decoder.is_adaptive or number in wanted.values()):
+    for name, end in ends.items():
+        stream = StreamDecoder(decoder, recording.sfreq, recording.names, step=end)
+        for decision in stream.push(samples[:, : stream.samples_until_step()]):
+            decided[name] = decision.probabilities.argmax()
+    return decided
+
+
+def _at_nearest_steps(decoder, recording, samples, ends, step):
+    """A fixed model is spared the other steps."""
+    stream = StreamDecoder(decoder, recording.sfreq, recording.names, step)
+    last = int(recording.n_samples / recording.sfreq / step)
+    wanted = {name: min(round(end / step), last) for name, end in ends.items()}
+    decided = {}
+    for number in range(1, last + 1):
+        count = stream.samples_until_step()
+        for decision in stream.push(samples[:, :count], decide=decoder.is_adaptive or number in wanted.values()):
             decided[number] = decision.probabilities.argmax()
+        samples = samples[:, count:]
     return {name: decided[number] for name, number in wanted.items() if number in decided}
 
 
@@ -134,7 +145,13 @@ def large_signal(seed, n_trials):
     made = simulate_run(seed, n_trials, RATE)
     rng = np.random.default_rng(0)
     mixed = rng.dirichlet(np.full(len(made.brain), 0.2), len(CAP)) @ (made.brain + made.blinks)
-    return mixed + np.random.default_rng(seed).normal(0, 4, mixed.shape), made.cues
+    return mixed + np.random.default_rng(1000 + seed).normal(0, 4, mixed.shape), made.cues
+
+
+def with_noisy_channels(samples):
+    noisy = samples.copy()
+    noisy[[26, 40]] += np.random.default_rng(0).normal(0, 200, (2, samples.shape[1]))
+    return noisy
 
 
 def large_run(folder, model):
@@ -169,13 +186,15 @@ def step(folder, *models):
 
         return plain_step
 
-    def ours(model):
+    def ours(model, samples):
         stream = padacli.stream_decoder(large_run(folder, model), RATE, CAP, STEP)
         stream.push(samples[:, : 4 * RATE])
         return lambda end: stream.push(samples[:, end - round(STEP * RATE) : end])[0]
 
     loops = {"plain loop, EEGNet at 250 Hz": plain_loop(4), "plain loop, EEGNet at 1000 Hz": plain_loop(1)}
-    loops |= {model: ours(model) for model in models or ["pada"]}
+    for model in models or ["pada"]:
+        loops[model] = ours(model, samples)
+        loops[f"{model}, two noisy channels"] = ours(model, with_noisy_channels(samples))
     times = defaultdict(list)
     ends = np.arange(4 * RATE, samples.shape[1], round(STEP * RATE))[1:]
     with limited_threads(1):
@@ -189,10 +208,11 @@ def step(folder, *models):
         print(f"{name}: mean {np.mean(each[5:]):.2f} ms, 99th percentile {np.percentile(each[5:], 99):.2f} ms")
 
 
-def latency(folder, model="pada", seconds=64):
+def latency(folder, model="pada", channels="sound", seconds=64):
     """In real time, in chunks of 10 samples, with a step of 0.1 s. Sender, `pada live` and reader share the core."""
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-    samples = large_signal(2, int(seconds) // 6)[0].T.astype(np.float32, order="C")
+    samples = large_signal(2, int(seconds) // 6)[0]
+    samples = (samples if channels == "sound" else with_noisy_channels(samples)).T.astype(np.float32, order="C")
     live = start("live", large_run(folder, model), "--step", 0.1)
     inlet = listen("pada")
     outlet = open_outlet("amp", "EEG", RATE, CAP)
