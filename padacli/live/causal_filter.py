@@ -10,7 +10,6 @@ import math
 from fractions import Fraction
 
 import numpy as np
-from scipy import signal
 
 from padacli.live.kernels import TAPS_AT_ONCE, run_sections, weighted_sums
 from padacli.signals.filtering import design_filter, rate_ratio
@@ -19,8 +18,9 @@ from padacli.signals.trials import Band
 _MEAN_CYCLES = 0.5  # of the band's slowest wave: the time constant of the recent mean
 _SETTLING_CYCLES = 12  # likewise, by when the filter has stopped ringing
 _SETTLING_SECONDS = (2.0, 60.0)  # a notch rings for the first; the second bounds the work
-_HALF_TAPS = 10  # with the window below, the low-pass of SciPy's `resample_poly`
-_TAPER = ("kaiser", 5.0)
+_LOBES = 10  # on either side; with the taper below, the low-pass of SciPy's `resample_poly`
+_KAISER = 5.0
+_FEW_LOBES = 5
 
 
 class CausalFilter:
@@ -31,8 +31,8 @@ class CausalFilter:
     ) -> None:
         ratio = rate_ratio(sfreq, native)
         self.span = round(length / ratio)  # samples of the stream in a window
-        self._reach = 0 if ratio == 1 else math.ceil(_HALF_TAPS * max(1, 1 / ratio))
-        self._starts, weights = _resampler(ratio, length, self.span, self._reach)
+        self._starts, weights = _resampler(ratio, length, self.span, is_narrow=band[1] <= min(sfreq, native) / 4)
+        self._reach = weights.shape[1] // 2  # samples that it needs on either side of a window
         self._weights = np.pad(weights, [(0, 0), (0, -weights.shape[1] % TAPS_AT_ONCE)])
         self._sections = design_filter(band, notch, native)
         self._keeps_offset = not band[0]
@@ -104,17 +104,21 @@ def _turning_matrix(sections: np.ndarray, n_samples: int) -> np.ndarray:
     return turned
 
 
-def _resampler(ratio: Fraction, length: int, span: int, reach: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each output's first input and its weights, where `reach` more inputs lie on either side of the window."""
+def _resampler(ratio: Fraction, length: int, span: int, is_narrow: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The input at each output, and the weights (outputs, taps) of the inputs around it.
+
+    A narrow band leaves nothing that could alias, so a few taps interpolate it.
+    """
     if ratio == 1:
         return np.arange(length), np.ones((length, 1), np.float32)
     up = ratio.numerator
     down = ratio.denominator
-    half = _HALF_TAPS * max(up, down)
-    taps = signal.firwin(2 * half + 1, 1 / max(up, down), window=_TAPER) * up
-    places = np.arange(length) * down  # on the grid of both rates
+    lobe = up if is_narrow else max(up, down)  # on the grid of both rates
+    half = lobe * (_FEW_LOBES if is_narrow else _LOBES)
+    reach = math.ceil(half / up)
+    places = np.arange(length) * down
     starts = np.minimum(places // up, span - 1)
-    inputs = starts[:, None] + np.arange(-reach, reach + 1)
-    distances = places[:, None] - inputs * up
-    weights = np.where(np.abs(distances) <= half, taps[(half + distances).clip(0, 2 * half)], 0)
-    return starts, weights.astype(np.float32)
+    distances = places[:, None] - up * (starts[:, None] + np.arange(-reach, reach + 1))
+    taper = np.kaiser(2 * half + 1, _KAISER)[(half + distances).clip(0, 2 * half)]
+    weights = np.sinc(distances / lobe) * taper * (np.abs(distances) <= half)
+    return starts, (weights / weights.sum(axis=1).mean()).astype(np.float32)

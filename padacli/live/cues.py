@@ -31,7 +31,7 @@ class _Stamped(NamedTuple):
 
 
 class Cues:
-    """A trial counts if a decision was made within half a step of its end."""
+    """A trial counts if it has a decision: at its very end or, where its marker came too late, within half a step."""
 
     def __init__(self, classes: Classes, trial_end: float, step: float) -> None:
         self.n_cues = 0
@@ -76,6 +76,12 @@ class Cues:
     def forget_samples(self) -> None:
         """A source that has returned may stamp by another clock."""
         self._samples.clear()
+
+    def next_end(self, after: float) -> float:
+        """When the next trial ends, as far as the cues so far tell."""
+        self._place()
+        ends = [trial.cue + self._trial_end for trial in self._running]
+        return min((end for end in ends if end > after), default=np.inf)
 
     def finished(self, time: float, is_last: bool = False) -> Iterator[CuedTrial]:
         """Score the trials that are over by `time`, and give those that had a decision."""

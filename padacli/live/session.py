@@ -68,6 +68,8 @@ class Session:
         self._calibrator = calibrator
         self._clock = library().local_clock
         self._outlet = open_outlet(options.name, "Probabilities", 1 / options.step, list(chosen.classes))
+        if self.cues:
+            self._trial_outlet = open_outlet(f"{options.name}-trials", "Markers", 0, ["predicted"], dtype="string")
         self._inbox: SimpleQueue[tuple[bool, Event]] = SimpleQueue()
         self._backlog = _Backlog()
         self._connection: Connection | None = None
@@ -202,17 +204,33 @@ class Session:
             self.cues.take_samples(stretch.stamps, stream.time, stream.sfreq, connection.speed)
         done = 0
         while done < len(stretch.stamps) and stream.time < self._options.seconds and not self.is_stopped:
-            values = stretch.values[done : done + max(1, stream.samples_until_step())]
+            until_end = self._samples_until_trial_end(stream)
+            values = stretch.values[done : done + int(min(stream.samples_until_step(), until_end))]
             done += len(values)
             connection.n_taken += len(values)
+            stamp = stretch.stamps[done - 1]
             is_behind = self._is_behind(n_queued - done, connection, stream)
             for decision in stream.push(values.T, decide=not is_behind):
-                self._publish(decision, stretch.stamps[done - 1], connection)
-            self._receiver.wake_at = connection.n_taken + stream.samples_until_step()
+                self._publish(decision, stamp, connection)
+            if len(values) == until_end and not is_behind:
+                self._end_trial(stream.decide_now(), stamp, connection)
+            wanted = min(stream.samples_until_step(), self._samples_until_trial_end(stream))
+            self._receiver.wake_at = connection.n_taken + int(wanted)
             self.status.note_step(stream)
             if self._calibrator and self._calibrator.wants_samples:
                 self._calibrator.spool.append(values)
             self._finish_trials()
+
+    def _samples_until_trial_end(self, stream: StreamDecoder) -> float:
+        """Infinite while no trial is running."""
+        end = self.cues.next_end(stream.time + 0.6 / stream.sfreq) if self.cues else math.inf
+        return np.rint((end - stream.time) * stream.sfreq)
+
+    def _end_trial(self, decision: Decision | None, stamp: float, connection: Connection) -> None:
+        if decision and self.cues:
+            self.cues.take_decision(decision)
+            if not connection.pace.is_stale(stamp, self._clock()):
+                self._trial_outlet.push_sample([decision.predicted], stamp)
 
     def _is_behind(self, n_later: int, connection: Connection, stream: StreamDecoder) -> bool:
         if n_later * len(connection.names) > _MOST_QUEUED:

@@ -122,6 +122,17 @@ class StreamDecoder:
             if decision:
                 decisions.append(decision)
 
+    def decide_now(self) -> Decision | None:
+        """From the window that ends with the latest sample, as at the end of a trial. The steps stay as they are."""
+        self._filter_pending()
+        if self._filter.n_samples < self._filter.span:
+            return None
+        try:
+            trials = self._cleaned(self._window())
+            return self._decision(self.time, self._model.probabilities(trials)[0])
+        except PadaError:
+            return None
+
     def skip(self, seconds: float = 0.0) -> None:
         """Tell it of a gap before the next sample. No window reaches across one."""
         self._pending.clear()
@@ -170,16 +181,20 @@ class StreamDecoder:
         while self._end_of(self._number) <= self._position:
             self._number += 1
 
+    def _filter_pending(self) -> None:
+        if not self._pending:
+            return
+        mended = self._dropouts.mend(np.concatenate(self._pending))
+        self._pending.clear()
+        if mended.is_broken:
+            self._filter.restart()
+            self._why_short = BROKEN
+        self._filter.extend(mended.samples)
+
     def _take_step(self, decide: bool) -> Decision | None:
         time = round(self._number * self.step, 9)
         self._number += 1
-        if self._pending:
-            mended = self._dropouts.mend(np.concatenate(self._pending))
-            self._pending.clear()
-            if mended.is_broken:
-                self._filter.restart()
-                self._why_short = BROKEN
-            self._filter.extend(mended.samples)
+        self._filter_pending()
         if self._filter.n_samples < self._filter.span:
             return self._withhold(self._why_short)
         if not decide:
@@ -190,6 +205,9 @@ class StreamDecoder:
             return self._withhold(str(error))
         self.problem = None
         self._decided_at = self._position
+        return self._decision(time, probabilities)
+
+    def _decision(self, time: float, probabilities: np.ndarray) -> Decision:
         return Decision(time, self.classes[probabilities.argmax()], probabilities, self.faults)
 
     def _withhold(self, reason: str) -> Decision | None:
@@ -199,18 +217,28 @@ class StreamDecoder:
         return None
 
     def _decode(self) -> np.ndarray:
-        trials = self._cleaning.transform(self._in_unit(self._window()))
-        self.faults = _faults_of(trials)
-        if self._scale != 1:
-            self.faults[RESCALED] = [f"× {self._scale:g}"]
-        if HOPELESS in self.faults:
-            raise PadaError(FAULTY)
+        window = self._window()
+        if self._units is not None and self._position - self._decided_at >= self._filter.span:
+            self._scale = self._units.factor(window)
+        trials = self._cleaned(window)
         # Adaptive steps count in trials, so they are shown windows that do not overlap.
         if self._position - self._adapted_at < self._filter.span:
             return self._model.probabilities(trials)[0]
         probabilities, self._model = self._model.follow(trials)
         self._adapted_at = self._position
         return probabilities[0]
+
+    def _cleaned(self, window: Trials) -> Trials:
+        """As a dataset would hold it."""
+        if self._scale != 1:
+            window = window.with_samples(window.X * np.float32(self._scale))
+        trials = self._cleaning.transform(window)
+        self.faults = _faults_of(trials)
+        if self._scale != 1:
+            self.faults[RESCALED] = [f"× {self._scale:g}"]
+        if HOPELESS in self.faults:
+            raise PadaError(FAULTY)
+        return trials
 
     def _window(self) -> Trials:
         X = self._filter.window()
@@ -221,14 +249,8 @@ class StreamDecoder:
             whole[self._present] = X
             X = whole
         tmin = self.epoching.window[0]
-        return Trials(X[None], channels, self.epoching.sfreq, self._band, tmin, classes=self.classes).pick(
-            self._channels
-        )
-
-    def _in_unit(self, trials: Trials) -> Trials:
-        if self._units is not None and self._position - self._decided_at >= self._filter.span:
-            self._scale = self._units.factor(trials)
-        return trials if self._scale == 1 else trials.with_samples(trials.X * np.float32(self._scale))
+        trials = Trials(X[None], channels, self.epoching.sfreq, self._band, tmin, classes=self.classes)
+        return trials.pick(self._channels)
 
 
 def _faults_of(trials: Trials) -> Faults:

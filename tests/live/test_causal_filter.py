@@ -8,7 +8,7 @@ from padacli.signals.filtering import design_filter, rate_ratio, resample, zero_
 @pytest.mark.parametrize("native", [125, 160, 250, 512, 1000])
 @pytest.mark.parametrize(
     ("band", "notch", "settled", "tolerance"),
-    [((8, 30), (), 2.5, 1e-3), ((0.5, 45), (50,), 3, 0.04), ((0, 40), (), 2.5, 1e-3)],
+    [((8, 30), (), 2.5, 5e-3), ((0.5, 45), (50,), 3, 0.04), ((0, 40), (), 2.5, 5e-3)],
 )
 def test_a_window_is_the_zero_phase_one_up_to_its_last_moments(native, band, notch, settled, tolerance):
     rng = np.random.default_rng(0)

@@ -40,15 +40,18 @@ def replay(path, name, speed):
 
 def test_a_replay_gives_the_rows_of_predict_step(pada, run, beside):
     simulated_edf("new.edf", n_trials=3, suppression=0.9)
-    pada("predict", run, "new.edf", "--subject", "1", "--step", "0.5")
+    pada("predict", run, "new.edf", "--subject", "1", "--step", "0.55")
     listening = beside(listen, "pada")
-    playing = beside(lambda: listening.result() and replay("new.edf", "amp", 30))
-    called = pada("live", run, "--markers", "amp-markers", "--step", "0.5", "--seconds", "22", "--out", "live.csv")
+    trials = beside(listen, "pada-trials")
+    playing = beside(lambda: listening.result() and trials.result() and replay("new.edf", "amp", 30))
+    called = pada("live", run, "--markers", "amp-markers", "--step", "0.55", "--seconds", "22", "--out", "live.csv")
     playing.result()
     expected = table("predictions.csv")
-    assert np.array_equal(table("live.csv"), expected)
+    np.testing.assert_allclose(table("live.csv"), expected, atol=1e-6)
     assert rows("live.csv")[0].keys() == rows("predictions.csv")[0].keys()
     assert "3 of 3 trials right" in called.out
+    pada("predict", run, "new.edf", "--subject", "1", "--out", "trials.csv")
+    assert trials.result().pull_chunk(0.2)[0] == [[row["predicted"]] for row in rows("trials.csv")]
     published, _ = listening.result().pull_chunk(0.2)
     np.testing.assert_allclose(published[:30], expected[:30, 1:], atol=1e-6)
 

@@ -59,6 +59,14 @@ def test_at_a_trials_end_it_says_what_predict_says(run, whole):
     np.testing.assert_allclose(whole[np.isin(whole[:, 0], [6, 12, 18]), 1:], offline, atol=0.02)
 
 
+def test_a_decision_between_steps_leaves_the_steps_alone(fresh, whole):
+    stream = fresh()
+    before = stream.push(SIGNAL[:, :1000])
+    between = stream.decide_now()
+    np.testing.assert_allclose(as_table(before + stream.push(SIGNAL[:, 1000:1600])), whole[:7], atol=1e-6)
+    np.testing.assert_allclose(as_table([between]), as_table(fresh(step=6.25).push(SIGNAL[:, :1000])), atol=1e-6)
+
+
 def test_channels_are_matched_by_name_in_any_unit(fresh, whole):
     stream = fresh(["AUX", *(f"EEG {name.upper()}-REF" for name in NAMES[::-1])])
     shuffled = np.vstack([np.full(SIGNAL.shape[1], np.nan), SIGNAL[::-1] * 1e6])
