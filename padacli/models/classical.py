@@ -75,6 +75,8 @@ class MinimumDistance(Estimator):
 class TangentRegression(Estimator):
     """The tangent space at the Riemannian mean, then logistic regression."""
 
+    _INVERSE_PENALTY = 1.0  # scikit-learn's C
+
     def fit(self, trials: np.ndarray, labels: np.ndarray) -> None:
         self.arrays["reference"] = _mean(self._matrices(trials))
         self.arrays |= self._classifier(self.features(trials), labels)
@@ -86,7 +88,8 @@ class TangentRegression(Estimator):
         return covariances(trials)
 
     def _classifier(self, features: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
-        fitted = LogisticRegression(max_iter=1000).fit(features, labels, self.class_weights(labels)[labels])
+        weights = self.class_weights(labels)[labels]
+        fitted = LogisticRegression(C=self._INVERSE_PENALTY, max_iter=1000).fit(features, labels, weights)
         return linear_arrays(fitted.coef_, fitted.intercept_)
 
 

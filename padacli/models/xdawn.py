@@ -6,21 +6,29 @@ from pyriemann.spatialfilters import Xdawn
 from padacli.models.classical import TangentRegression, covariances
 from padacli.models.network import InputShape
 from padacli.settings.models import XdawnSettings
+from padacli.signals.bands import band_limit
 
 
 class XdawnCovariances(TangentRegression):
     """Covariances of each xDAWN-filtered trial stacked on the classes' mean responses; tangent space; regression."""
 
+    _INVERSE_PENALTY = 0.1
+
     def __init__(self, shape: InputShape, settings: XdawnSettings) -> None:
         super().__init__(shape)
-        self.n_filters = min(settings.filters, max(1, shape.n_channels // shape.n_classes))
+        self.settings = settings
 
     def fit(self, trials: np.ndarray, labels: np.ndarray) -> None:
-        xdawn = Xdawn(self.n_filters, baseline_cov=covariances(np.hstack(list(trials))), estimator=covariances)
-        xdawn.fit(trials, labels)
+        slow = self._low_passed(trials)
+        xdawn = Xdawn(self.settings.filters, baseline_cov=covariances(np.hstack(list(slow))), estimator=covariances)
+        xdawn.fit(slow, labels)
         self.arrays = {"filters": xdawn.filters_, "evoked": xdawn.evokeds_}
         super().fit(trials, labels)
 
     def _matrices(self, trials: np.ndarray) -> np.ndarray:
         evoked = np.broadcast_to(self.arrays["evoked"], (len(trials), *self.arrays["evoked"].shape))
-        return covariances(np.concatenate([evoked, self.arrays["filters"] @ trials], axis=1))
+        filtered = self.arrays["filters"] @ self._low_passed(trials)
+        return covariances(np.concatenate([evoked, filtered], axis=1))
+
+    def _low_passed(self, trials: np.ndarray) -> np.ndarray:
+        return band_limit(trials, self.shape.sfreq, (0, self.settings.low_pass))

@@ -41,7 +41,7 @@ class PadaSettings(AttentionSizes):
     perturbation_scale: Positive = setting(0.9, "α, which scales each matrix's offset from the batch mean.")
     perturbation_noise: NotNegative = setting(0.02, "β₀, the initial deviation of the added noise.")
     perturbation_floor: Share = setting(0.1, "Share of β₀ below which the noise is not annealed.")
-    lambda_offset: float = setting(0.2, "Initial weight of stream 2.")
+    lambda_offset: float = setting(0.2, "Initial weight of stream 2; at 1 it cancels the windows' mean.")
     dropout: Share = setting(0.1, "Dropout probability of SEPM.")
 
     def unused(self) -> dict[str, str]:
@@ -112,7 +112,8 @@ class SsvepSettings(ModelSection):
 
 
 class XdawnSettings(ModelSection):
-    filters: Count = setting(4, "Spatial filters per class; at most the channels divided by the classes.")
+    filters: Count = setting(4, "Spatial filters per class; at most as many as there are channels.")
+    low_pass: Positive = setting(20.0, "Hz above which the trials are emptied; evoked responses lie below.")
 
 
 class Options(ModelSection):

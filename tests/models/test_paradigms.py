@@ -15,6 +15,7 @@ from padacli.models.pieces import InPieces
 from padacli.models.ssvep import CanonicalCorrelation, class_frequencies
 from padacli.settings import Settings
 from padacli.settings.models import SsvepSettings
+from padacli.signals.bands import band_limit
 from padacli.signals.trials import Trials, numbered_channels
 from padacli.steps.classifier import Classifier
 from padacli.training.fitting import TrainingSet, fit
@@ -95,9 +96,10 @@ def oddball(count, seed):
 def test_xdawn_has_pyriemanns_covariances():
     train = oddball(200, 0)
     ours = trained(train, model="xdawn", input_filter=False).step(Classifier).model
-    baseline = covariances(np.hstack(list(train.X)))
-    theirs = XdawnCovariances(2, estimator=covariances, xdawn_estimator=covariances, baseline_cov=baseline)
-    np.testing.assert_allclose(ours._matrices(train.X), theirs.fit_transform(train.X, train.y), atol=1e-6)
+    slow = band_limit(train.X, SFREQ, (0, 20))
+    baseline = covariances(np.hstack(list(slow)))
+    theirs = XdawnCovariances(4, estimator=covariances, xdawn_estimator=covariances, baseline_cov=baseline)
+    np.testing.assert_allclose(ours._matrices(train.X), theirs.fit_transform(slow, train.y), atol=1e-6)
 
 
 @pytest.mark.parametrize("model", ["xdawn", "waveform", "ts-lda", "mbeegse"])
