@@ -34,7 +34,7 @@ def library_network(name: str, shape: InputShape, **options: Any) -> "nn.Module"
     try:
         with warnings.catch_warnings(action="ignore"):  # they announce shrinking their kernels for short trials
             network = build(**sizes, sfreq=shape.sfreq, **options)
-    except (ValueError, RuntimeError, ZeroDivisionError) as error:
+    except (ValueError, RuntimeError, ZeroDivisionError, AssertionError, TypeError) as error:
         raise PadaError(
             f"{name} does not take trials of {shape.n_channels} channels and {shape.n_samples} samples "
             f"({first_line(error)}); try a longer --window"

@@ -184,7 +184,7 @@ def given_options(settings: Settings) -> dict[str, Any]:
         if name:
             options[name] = typed_keyword(name, value, defaults[name])
         elif local_name(settings.train.model):
-            raise UsageError(_unknown_option(key, settings))
+            raise UsageError(unknown_option(key, settings))
     return dict(sorted(options.items()))
 
 
@@ -254,7 +254,7 @@ def unused_by_model(settings: Settings) -> dict[Place, str]:
             unused |= {(section, name): f"on {train.label}" for name in names}
     for key in settings.options.model_dump():
         if not find_keyword(key, find_model(train.model).option_defaults()):
-            unused["options", key] = _unknown_option(key, settings)
+            unused["options", key] = unknown_option(key, settings)
     return unused | (settings.unused_in(own) if own else {})
 
 
@@ -286,7 +286,8 @@ def _from_braindecode(name: str) -> Model:
     return replace(entry, build=build)
 
 
-def _unknown_option(key: str, settings: Settings) -> str:
+def unknown_option(key: str, settings: Settings) -> str:
+    """A message for a key that the chosen model does not take."""
     own = find_model(settings.train.model).option_defaults()
     return f"{settings.train.label}: {unknown('setting', key, [*own, *TrainSettings.model_fields])}"
 

@@ -12,6 +12,7 @@ from padacli.signals.trials import MAINS
 from padacli.storage import tables
 from padacli.storage.dataset import Quality
 from padacli.storage.run import ModelRecord
+from padacli.training.candidates import describe_search, stored_candidates
 from padacli.training.protocols import protocol_kind
 
 _PADA = (
@@ -25,6 +26,7 @@ def methods(runs: Sequence[Results]) -> list[str]:
     records = _records(runs[0])
     common = records[0].settings["preprocess"]
     training = [_training(each, runs[:index], common) for index, each in enumerate(runs)]
+    training += _budgets(runs)
     if any(_records(each)[0].model == "pada" for each in runs):
         training.append(_PADA)
     if any(_records(each)[0].settings["train"]["input_filter"] for each in runs):
@@ -146,7 +148,22 @@ def _training(results: Results, earlier: Sequence[Results], common: dict[str, An
         clauses.append(f"with {', '.join(changes)}")
     if afterwards:
         clauses.append(afterwards)
-    return ", ".join(clauses) + "."
+    return f"{', '.join(clauses)}. {describe_search(train)}".rstrip()
+
+
+def _budgets(runs: Sequence[Results]) -> list[str]:
+    """Whether the runs were tuned alike, if any was tuned."""
+    trains = {each.name: _records(each)[0].settings["train"] for each in runs}
+    counts = {name: len(stored_candidates(train)) or 1 for name, train in trains.items()}
+    if len(runs) < 2 or max(counts.values()) == 1:
+        return []
+    if len(set(counts.values())) == 1:
+        return [f"Every model had the same search budget of {max(counts.values())} candidates."]
+    tried = ", ".join(f"{count} for {name}" for name, count in counts.items())
+    budgets = {train.get("search_budget") for train in trains.values()}
+    if len(budgets) == 1 and None not in budgets:
+        return [f"Every model had the same search budget of at most {budgets.pop()} candidates ({tried})."]
+    return [f"The models were not tuned alike: the number of candidates was {tried}."]
 
 
 def _recipe(train: dict[str, Any], seeds: int) -> str:
@@ -176,6 +193,12 @@ def _handling(train: dict[str, Any], records: Sequence[ModelRecord]) -> list[str
         phrases.append("no input filter")
     elif train["decimate"]:
         phrases.append("a decimated input")
+    if train.get("input_band"):
+        phrases.append("the input limited to {:g}-{:g} Hz".format(*train["input_band"]))
+    if train.get("input_window"):
+        phrases.append("the input cut to {:g} to {:g} s after the cue".format(*train["input_window"]))
+    if train.get("piece"):
+        phrases.append(f"trials cut into pieces of {train['piece']:g} s, whose scores were averaged")
     if train["whiten"]:
         phrases.append("Euclidean alignment [@he2020] by each subject's training trials")
     if any(record.mirrored for record in records):

@@ -10,7 +10,7 @@ from typing import Any
 from padacli.errors import UsageError, counted
 from padacli.models.keywords import find_keyword
 from padacli.models.recipes import Handling, Recipe
-from padacli.models.registry import find_model, model_settings, unused_by_model
+from padacli.models.registry import find_model, model_settings, unknown_option, unused_by_model
 from padacli.settings import SECTIONS, Settings
 from padacli.settings.fields import Place
 from padacli.settings.model_names import local_name
@@ -38,6 +38,9 @@ def search_space(settings: Settings) -> tuple[Space, dict[str, str]]:
     idle = {}
     for key, place in places.items():
         section, name = place
+        if section == "options" and not find_keyword(name, find_model(settings.train.model).option_defaults()):
+            idle[key] = unknown_option(name, settings)
+            continue
         variants = [with_values(settings, {place: value}) for value in given[place]]
         # One setting may be what gives another its effect, as `anneal` does for `restart_period`.
         contexts = [{other: value} for other in given.keys() - {place} for value in given[other]]
@@ -115,7 +118,8 @@ def describe_search(train: Mapping[str, Any]) -> str:
         f", the best {100 * train['search_keep']:g} % going on after each fold" if train["search_keep"] < 1 else ""
     )
     return (
-        f"Settings were chosen among {counted(count, 'candidate')} ({varied}){budget}, by balanced accuracy in "
+        f"In place of any value above, its settings were chosen among {counted(count, 'candidate')} ({varied})"
+        f"{budget}, by balanced accuracy in "
         f"cross-validation {where} (up to {train['search_folds']} folds{halving}). No test trial took part."
     )
 
@@ -149,7 +153,7 @@ def _pair(place: Place, value: Any) -> Any:
 
 def _why_idle(settings: Settings, place: Place) -> str:
     why = unused_by_model(settings).get(place, "")
-    is_stored = place[1] in model_settings(settings).get(place[0], {}) or place[0] == "options"
+    is_stored = place[1] in model_settings(settings).get(place[0], {})
     return why or ("" if is_stored else f"on {settings.train.label}")
 
 

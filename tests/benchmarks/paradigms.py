@@ -1,6 +1,6 @@
 """SSVEP, the P300, and EEGNet's two variants on real recordings, through the command.
 
-    python -m tests.benchmarks.paradigms WORK [TABLE ...]
+    python -m tests.benchmarks.paradigms WORK [TABLE[:RUN,...] ...]
 
 Prints rows of docs/results.md. Finished runs in WORK are kept, so it resumes.
 """
@@ -35,7 +35,7 @@ VARIANTS = {name: f"--model {name} --epochs 40 --set decimate=true" for name in 
 # Table → its recordings, their options for `preprocess`, and each run's for `train`.
 TABLES = {
     "ssvep": ("ssvep", FLICKERS, SSVEP),
-    "ssvep-rest": ("ssvep", f"{FLICKERS},rest=1", SSVEP),
+    "ssvep-rest": ("ssvep", f"{FLICKERS},rest=1", {name: SSVEP[name] for name in ("fbcca", "cca", "trca")}),
     "p300": ("p300_muse", "--pipeline p300 --events non-target=1,target=2 --set test_runs=5,6", P300),
     "variants": ("bci2b", "--band 6,29 --test-sessions 4,5", VARIANTS),
 }
@@ -49,12 +49,13 @@ def pada(*arguments):
 
 
 if __name__ == "__main__":
-    for table in sys.argv[2:] or TABLES:
+    for asked in sys.argv[2:] or TABLES:
+        table, _, names = asked.partition(":")
         recordings, options, runs = TABLES[table]
         folder = Path(sys.argv[1], table)
         pada("preprocess", REAL_DATA / recordings, folder / "data.h5", *options.split())
-        for name, options in runs.items():
-            pada("train", folder / "data.h5", "--out", folder / name, *options.split())
+        for name in names.split(",") if names else runs:
+            pada("train", folder / "data.h5", "--out", folder / name, *runs[name].split())
             pada("evaluate", folder / name)
             scores = rows(folder / name / "scores.csv")
             balanced = np.array([100 * float(row["balanced_accuracy"]) for row in scores])

@@ -44,21 +44,15 @@ def cost(work):
 
 def honesty(work):
     flags = ("--model", "ts-lr", "--search", "band=8-13,13-30,8-30", "--search", "window=0.5-2,2-4,0.5-4")
-    for labels, shuffle in (("shuffled", "true"), ("true", "false")):
-        data = work / f"{labels}.h5"
-        pada("preprocess", REAL_DATA / "physionet16", data, *IMAGERY, "--set", f"shuffle_labels={shuffle}")
-        for keep in (0.5, 1) if labels == "true" else (0.5,):
-            run = work / f"{labels}-{keep}"
-            pada("train", data, "--out", run, *flags, "--set", f"search_keep={keep}")
-            pada("evaluate", run)
-            best = [float(row["balanced_accuracy"]) for row in rows(run / "search.csv") if row["chosen"] == "1"]
-            test = [float(row["balanced_accuracy"]) for row in rows(run / "scores.csv")]
-            error = 100 * np.std(test, ddof=1) / len(test) ** 0.5
-            print(
-                f"{labels} labels, search_keep {keep}: winners' validation {100 * np.mean(best):.1f} %, "
-                f"test {100 * np.mean(test):.1f} ± {error:.1f} % over {len(test)} subjects",
-                flush=True,
-            )
+    data = work / "shuffled.h5"
+    run = work / "shuffled"
+    pada("preprocess", REAL_DATA / "physionet16", data, *IMAGERY, "--set", "shuffle_labels=true")
+    pada("train", data, "--out", run, *flags)
+    pada("evaluate", run)
+    best = [float(row["balanced_accuracy"]) for row in rows(run / "search.csv") if row["chosen"] == "1"]
+    test = [float(row["balanced_accuracy"]) for row in rows(run / "scores.csv")]
+    error = 100 * np.std(test, ddof=1) / len(test) ** 0.5
+    print(f"winners' validation {100 * np.mean(best):.1f} %, test {100 * np.mean(test):.1f} ± {error:.1f} %")
 
 
 if __name__ == "__main__":

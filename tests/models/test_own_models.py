@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +69,7 @@ def build(shape, settings):
 
 Whole = Model(build, Recipe(30, 8, 1e-2), options={"width": 3})
 """
+SLOW = pytest.mark.slow
 QUICK = ("--subjects", "1", "--epochs", "30", "--set", "learning_rate=0.02")
 
 
@@ -107,7 +109,15 @@ def test_a_network_takes_its_own_settings_and_every_command(pada, dataset, cohor
     assert "width is a number" in pada("train", dataset, "--model", "net.py:Net", "--set", "width=x", status=2).err
 
 
-@pytest.mark.parametrize("name", ["Tangent", "Patterns", "Forest", "Tuned", "Made", "Nearest", "Whole"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Tangent",
+        "Made",
+        "Whole",
+        *(pytest.param(each, marks=SLOW) for each in ("Patterns", "Forest", "Tuned", "Nearest")),
+    ],
+)
 def test_estimators_and_models_are_kept_without_a_pickle(pada, dataset, name):
     pada("train", dataset, "--model", f"Lab.py:{name}", "--subjects", "1")
     forget()
@@ -199,14 +209,58 @@ def test_a_wrong_name_is_a_wrong_call(pada, dataset, model, said):
 
 
 @pytest.mark.parametrize("model", ["net.py:Net", "Lab.py:Made"])
-@pytest.mark.parametrize("protocol", ["loso", "cohort"])
+@pytest.mark.parametrize("protocol", ["loso", pytest.param("cohort", marks=SLOW)])
 def test_own_models_learn_from_others(pada, dataset, model, protocol):
     pada("train", dataset, "--model", model, "--protocol", protocol, "--subjects", "1", "--epochs", "2", "--out", "r")
     pada("evaluate", "r")
     assert len(rows("r/scores.csv")) == 1
 
 
-@pytest.mark.slow
+STUDY = """
+preprocess: {sfreq: 100, band: [4, 38], window: [1, 3], ica: false}
+noise: {levels: [0, 0.2], repeats: 1}
+train:
+  epochs: 2
+  search: {band: [4-8, 8-13, 13-30], width: [2, 4]}
+  search_budget: 3
+  search_folds: 2
+study:
+  models:
+    ../net.py:Net: {dropout: 0.1}
+    ../Lab.py:Made:
+    mdm:
+"""
+
+
+@SLOW
+def test_a_study_gives_own_models_and_ours_one_budget(pada, cohort):
+    Path("studies").mkdir()
+    Path("studies/mine.yaml").write_text(STUDY)
+    assert "width is passed over for mdm" in pada("run", "studies/mine.yaml", cohort, "out", "--jobs", "1").err
+    assert [len(rows(f"out/runs/{name}/search.csv")) for name in ("net", "made", "mdm")] == [9, 9, 9]
+    assert "the same search budget of 3 candidates" in Path("out/report.html").read_text()
+    assert "trained" not in pada("run", "studies/mine.yaml", cohort, "out").out
+
+
+@SLOW
+@pytest.mark.parametrize("where", ["cores", "dask"])
+def test_workers_give_what_one_job_does(pada, dataset, where):
+    options = ("--model", "net.py:Net", "--epochs", "170", "--search", "width=2,3", "--set", "search_folds=2")
+    pada("train", dataset, *options, "--jobs", "1", "--out", "alone")
+    with ExitStack() as stack:
+        workers = ("--jobs", "2")
+        if where == "dask":
+            from distributed import LocalCluster
+
+            cluster = LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None, worker_dashboard_address=None)
+            workers = ("--scheduler", stack.enter_context(cluster).scheduler_address)
+        pada("train", dataset, *options, *workers, "--out", "shared")
+        pada("evaluate", "alone", "shared", *workers)
+    assert rows("shared/search.csv") == rows("alone/search.csv")
+    assert rows("shared/predictions.csv") == rows("alone/predictions.csv")
+
+
+@SLOW
 def test_any_network_of_braindecodes_goes_by_its_name(pada, dataset):
     pada("train", dataset, "--model", "EEGITNet", "--set", "drop_prob=0.1", "--subjects", "1", "--epochs", "1")
     pada("evaluate")

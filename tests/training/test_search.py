@@ -39,7 +39,9 @@ def test_it_finds_a_planted_band_and_window_and_drops_the_hopeless(pada):
     assert not Path("runs/mdm/search.csv").exists()
 
 
-@pytest.mark.parametrize("protocol", ["subject", "loso", "pooled", "cohort"])
+@pytest.mark.parametrize(
+    "protocol", ["subject", "loso", *(pytest.param(each, marks=pytest.mark.slow) for each in ("pooled", "cohort"))]
+)
 def test_the_choice_is_the_same_with_every_test_group_deleted(pada, dataset, protocol):
     shutil.copy(dataset, "blind.h5")
     with h5py.File("blind.h5", "r+") as file:
