@@ -22,7 +22,6 @@ _WAVELET_SECONDS = 0.5
 _HOP_SECONDS = 0.1
 _LOWEST = 6.0
 _HIGHEST = 45.0  # Hz; the wavelets keep within these where the band leaves an octave or two there
-_POOLED_FRAMES = 3
 _FLOOR = 0.3  # of the usual power; the logarithm of a brief silence would outweigh everything
 _POWER_DROPOUT = 0.2
 
@@ -141,11 +140,19 @@ class BandPowerBranch(nn.Module):
         frames = functional.pad(trials, (length // 2, length // 2)).transpose(0, 1).unfold(-1, length, self.hop)
         parts = (self.wavelets @ frames.reshape(-1, length).T).view(len(self.per_band), 2, channels, -1)
         filtered = (self.start + self.shared + self.per_band).unsqueeze(1) @ parts
-        power = filtered.square().sum(1).view(-1, count, frames.shape[2]).transpose(0, 1)
-        power = functional.avg_pool1d(power, _POOLED_FRAMES, 1, _POOLED_FRAMES // 2, count_include_pad=False)
-        usual = self.power(power.mean((0, 2))[:, None]) if self.training else self.power.average
-        logs = self.normalise((power / usual.clamp_min(1e-20) + _FLOOR).log())
-        return self.classifier(functional.dropout(logs @ self.time_course, _POWER_DROPOUT, self.training))
+        power = filtered.square().sum(1).view(-1, count, frames.shape[2])
+        power = _with_neighbours(power) / _with_neighbours(power.new_ones(power.shape[-1]))
+        power = power.flatten(1)  # (features, trials × frames)
+        usual = self.power(power.mean(1, keepdim=True)) if self.training else self.power.average
+        logs = self.normalise((power / usual.clamp_min(1e-20) + _FLOOR).log()[None])
+        features = (logs.view(len(power), count, -1) @ self.time_course).T.contiguous()
+        return self.classifier(functional.dropout(features, _POWER_DROPOUT, self.training))
+
+
+def _with_neighbours(frames: Tensor) -> Tensor:
+    """Each frame plus the two beside it, along the last axis. torch's pooling takes several times as long."""
+    padded = functional.pad(frames, (1, 1))
+    return padded[..., :-2] + frames + padded[..., 2:]
 
 
 def _wavelets(shape: InputShape, bands: int) -> Tensor:
