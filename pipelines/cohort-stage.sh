@@ -53,7 +53,7 @@ score)
     reference=calibrated
     [[ -z $from ]] && reference=$(run_of "${models[0]}")
     runs=("$out"/runs/*/)
-    ((${#runs[@]} > 1)) && step stats "$out/runs" --reference "$reference" --out "$out/stats.csv"
+    ((${#runs[@]} > 1)) && step stats "$out/runs" --common-subjects --reference "$reference" --out "$out/stats.csv"
     ;;
 esac
 exit $status

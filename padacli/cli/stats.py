@@ -27,6 +27,9 @@ def stats(
     ] = None,
     task: Annotated[str | None, typer.Option(metavar="NAME", help="Only this task.")] = None,
     subjects: Subjects = "",
+    common: Annotated[
+        bool, typer.Option("--common-subjects", help="Leave out the subjects whom some run lacks, and name them.")
+    ] = False,
     correction: Annotated[str, typer.Option(metavar="holm|bonferroni", help="For multiple comparisons.")] = "holm",
     form: Annotated[
         str, typer.Option("--format", metavar="table|csv|markdown|latex", help="Of what is printed.")
@@ -58,7 +61,7 @@ def stats(
     check_replaceable(out, "compared", overwrite)
     question = Question(metric and metric.lower().replace("-", "_"), kind.lower(), level, parse_names(subjects), task)
     entrants = read_compared(paths or (), question)
-    rows = compare(entrants, reference, all_pairs)
+    rows = compare(entrants, reference, all_pairs, common)
     write_comparison(out, rows, entrants, question, correction)
 
     if form != "table":

@@ -14,8 +14,13 @@ from padacli.storage.tables import Row
 logger = logging.getLogger(__name__)
 
 
-def compare(runs: Sequence[ComparedRun], reference: str | None = None, all_pairs: bool = False) -> list[Row]:
-    """Differences are reference minus model. Corrections run over the comparisons of one task."""
+def compare(
+    runs: Sequence[ComparedRun], reference: str | None = None, all_pairs: bool = False, common: bool = False
+) -> list[Row]:
+    """Differences are reference minus model. Corrections run over the comparisons of one task.
+
+    With `common`, a subject whom some run lacks is left out of that task, with a warning.
+    """
     if len(runs) < 2:
         raise PadaError(f"only {runs[0].name} ({runs[0].path}) has scores; add a second run, or a table of scores")
     reference_run = find_reference(runs, reference)
@@ -25,7 +30,7 @@ def compare(runs: Sequence[ComparedRun], reference: str | None = None, all_pairs
         pairs += combinations(others, 2)
     rows: list[Row] = []
     for task in sorted({task for run in runs for task in run.scores}, key=natural_key):
-        subjects = _paired_subjects(runs, task)
+        subjects = _paired_subjects(runs, task, common)
         tests: list[Row] = []
         for first, second in pairs:
             differences = [first.scores[task][name] - second.scores[task][name] for name in subjects]
@@ -38,17 +43,21 @@ def compare(runs: Sequence[ComparedRun], reference: str | None = None, all_pairs
     return rows
 
 
-def _paired_subjects(runs: Sequence[ComparedRun], task: str) -> list[str]:
-    """Everyone who has a score on the task, provided that every run has one for them."""
+def _paired_subjects(runs: Sequence[ComparedRun], task: str, common: bool) -> list[str]:
+    """Everyone who has a score on the task, provided that every run has one for them or the `common` will do."""
     subjects = sorted({name for run in runs for name in run.scores.get(task, ())}, key=natural_key)
     for run in runs:
         absent = [name for name in subjects if name not in run.scores.get(task, ())]
-        if absent:
-            where = f" on task {task}" if task else ""
+        if not absent:
+            continue
+        where = f" on task {task}" if task else ""
+        lack = f"{run.name} ({run.path}) has no score for {listing(absent)}{where}"
+        if not common or absent == subjects:
             raise PadaError(
-                f"{run.name} ({run.path}) has no score for {listing(absent)}{where}; "
-                "supply them, or narrow the comparison with --subjects or --task"
+                f"{lack}; supply them, or narrow the comparison with --subjects, --common-subjects or --task"
             )
+        logger.warning(f"{lack}; they are left out of every comparison")
+        subjects = [name for name in subjects if name not in absent]
     return subjects
 
 
