@@ -1,24 +1,17 @@
-"""Classical decoders, from pyRiemann and scikit-learn. Each ends in plain arrays, so none is ever pickled."""
+"""Classical decoders. Each ends in plain arrays, so none is ever pickled.
 
-import warnings
+scikit-learn and pyRiemann are slow to import and serve only to fit, so they are imported there.
+"""
+
 from functools import cached_property
 from itertools import product
 from typing import Any
 
 import numpy as np
-from pyriemann.geometry.distance import distance_riemann
-from pyriemann.geometry.mean import mean_riemann
-from pyriemann.geometry.tangentspace import tangent_space
-from pyriemann.spatialfilters import CSP
-from scipy import signal
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.feature_selection import mutual_info_classif
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold, cross_val_score
-from sklearn.multiclass import OneVsRestClassifier
-from sklearn.svm import SVC
+import scipy
 
 from padacli.errors import PadaError
+from padacli.geometry.riemann import riemannian_mean, squared_distances, tangent_space
 from padacli.models.network import Estimator
 from padacli.signals.bands import filter_bank
 
@@ -44,6 +37,8 @@ def linear_arrays(weight: np.ndarray, bias: np.ndarray) -> dict[str, np.ndarray]
 
 def shrunk_lda(features: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
     """The `linear_arrays` of a shrunk discriminant analysis of `features` (trials, features), under class `weights`."""
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
     if np.bincount(labels).min() < 3:
         raise PadaError("discriminant analysis needs 3 training trials per class; use ts-lr or mdm")
     priors = np.bincount(labels) * weights / weights[labels].sum()
@@ -60,12 +55,12 @@ class MinimumDistance(Estimator):
 
     def fit(self, trials: np.ndarray, labels: np.ndarray) -> None:
         matrices = covariances(trials)
-        means = [_mean(matrices[labels == label]) for label in range(self.shape.n_classes)]
+        means = [riemannian_mean(matrices[labels == label]) for label in range(self.shape.n_classes)]
         self.arrays = {"means": np.stack(means)}
 
     def features(self, trials: np.ndarray) -> np.ndarray:
         matrices = covariances(trials)
-        distances = [distance_riemann(matrices, mean, squared=True) for mean in self.arrays["means"]]
+        distances = [squared_distances(matrices, mean) for mean in self.arrays["means"]]
         return np.stack(distances, axis=1)
 
     def logits(self, trials: np.ndarray) -> np.ndarray:
@@ -78,7 +73,7 @@ class TangentRegression(Estimator):
     _INVERSE_PENALTY = 1.0  # scikit-learn's C
 
     def fit(self, trials: np.ndarray, labels: np.ndarray) -> None:
-        self.arrays["reference"] = _mean(self._matrices(trials))
+        self.arrays["reference"] = riemannian_mean(self._matrices(trials))
         self.arrays |= self._classifier(self.features(trials), labels)
 
     def features(self, trials: np.ndarray) -> np.ndarray:
@@ -88,6 +83,8 @@ class TangentRegression(Estimator):
         return covariances(trials)
 
     def _classifier(self, features: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+        from sklearn.linear_model import LogisticRegression
+
         weights = self.class_weights(labels)[labels]
         fitted = LogisticRegression(C=self._INVERSE_PENALTY, max_iter=1000).fit(features, labels, weights)
         return linear_arrays(fitted.coef_, fitted.intercept_)
@@ -112,12 +109,15 @@ class AugmentedCovariance(TangentRegression):
     _LARGEST_MATRIX = 128
 
     def fit(self, trials: np.ndarray, labels: np.ndarray) -> None:
+        from sklearn.multiclass import OneVsRestClassifier
+        from sklearn.svm import SVC
+
         weights = "balanced" if np.ptp(self.class_weights(labels)) else None
         scoring = "balanced_accuracy" if weights else "accuracy"
         candidates = []
         for order, lag in self._embeddings():
             self.arrays = {"delays": np.arange(order) * lag}
-            self.arrays["reference"] = _mean(self._matrices(trials))
+            self.arrays["reference"] = riemannian_mean(self._matrices(trials))
             features = self.features(trials)
             for penalty in self._PENALTIES:
                 svm = OneVsRestClassifier(SVC(kernel="linear", C=penalty, class_weight=weights))
@@ -149,6 +149,8 @@ class Waveform(Estimator):
     """Logistic regression on the samples themselves, for what is locked to the cue: evoked responses and glances."""
 
     def fit(self, trials: np.ndarray, labels: np.ndarray) -> None:
+        from sklearn.linear_model import LogisticRegression
+
         features = self.features(trials)
         weights = self.class_weights(labels)[labels]
         fitted = LogisticRegression(C=1 / features.shape[1], max_iter=1000).fit(features, labels, weights)
@@ -164,6 +166,8 @@ class CommonSpatialPatterns(Estimator):
     _FILTERS = 6
 
     def fit(self, trials: np.ndarray, labels: np.ndarray) -> None:
+        from pyriemann.spatialfilters import CSP
+
         banded = self._banded(trials)
         self.arrays["filters"] = np.stack([CSP(self._FILTERS).fit(each, labels).filters_ for each in banded])
         features = self._log_variances(banded)
@@ -195,15 +199,17 @@ class FilterBankPatterns(CommonSpatialPatterns):
     @cached_property
     def _bank(self) -> list[np.ndarray]:
         return [
-            signal.butter(4, band, "bandpass", fs=self.shape.sfreq, output="sos")
+            scipy.signal.butter(4, band, "bandpass", fs=self.shape.sfreq, output="sos")
             for band in filter_bank(self.shape.band)
         ]
 
     def _banded(self, trials: np.ndarray) -> np.ndarray:
         padding = trials.shape[-1] // 4
-        return np.stack([covariances(signal.sosfiltfilt(each, trials, padlen=padding)) for each in self._bank])
+        return np.stack([covariances(scipy.signal.sosfiltfilt(each, trials, padlen=padding)) for each in self._bank])
 
     def _select(self, features: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        from sklearn.feature_selection import mutual_info_classif
+
         if np.bincount(labels).min() < 2:
             return super()._select(features, labels)
         information = mutual_info_classif(features, labels, random_state=0)
@@ -211,12 +217,9 @@ class FilterBankPatterns(CommonSpatialPatterns):
         return np.sort(ranked[: self._KEPT_PER_CLASS * self.shape.n_classes])
 
 
-def _mean(matrices: np.ndarray) -> np.ndarray:
-    with warnings.catch_warnings(action="ignore"):  # a mean that is a little short of converged serves as well
-        return mean_riemann(matrices, tol=1e-5)
-
-
 def _cross_validated(classifier: Any, features: np.ndarray, labels: np.ndarray, scoring: str) -> float:
+    from sklearn.model_selection import StratifiedKFold, cross_val_score
+
     folds = min(5, np.bincount(labels).min())
     if folds < 2:
         return 0.0

@@ -1,7 +1,6 @@
 """The standard decoder for the P300 and for error potentials (Rivet et al. 2009; Barachant and Congedo 2014)."""
 
 import numpy as np
-from pyriemann.spatialfilters import Xdawn
 
 from padacli.models.classical import TangentRegression, covariances
 from padacli.models.network import InputShape
@@ -20,6 +19,8 @@ class XdawnCovariances(TangentRegression):
 
     def fit(self, trials: np.ndarray, labels: np.ndarray) -> None:
         slow = self._low_passed(trials)
+        from pyriemann.spatialfilters import Xdawn  # slow to import, and it loads torch
+
         xdawn = Xdawn(self.settings.filters, baseline_cov=covariances(np.hstack(list(slow))), estimator=covariances)
         xdawn.fit(slow, labels)
         self.arrays = {"filters": xdawn.filters_, "evoked": xdawn.evokeds_}
