@@ -39,6 +39,7 @@ def parse(name, *arguments):
 @pytest.fixture(autouse=True)
 def one_epoch(monkeypatch):
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")  # workers would not see the shortened recipes
+    monkeypatch.setattr(registry, "_USERS", replace(registry._USERS, epochs=1))
     for name, model in registry.MODELS.items():
         if model.recipe:
             short = replace(model, recipe=replace(model.recipe, epochs=1), pretraining={"epochs": 1})
@@ -56,6 +57,9 @@ def test_examples(pada, cohort, page):
         for model in ("pada", "ts-lr"):
             pada("train", "out.h5", "--model", model)
         pada("evaluate")
+    if page.stem == "own-models":
+        pada("preprocess", "raw", "out.h5", "--no-ica", "--subjects", "1")
+        Path("net.py").write_text(blocks(page, "python")[0])
     for arguments in calls("".join(blocks(page, "sh"))):
         parse(*arguments)
         if not ONLY_PARSED.search(" ".join(arguments)):

@@ -56,6 +56,7 @@ VARIANTS = {
     "offset 1": (attention_map, {"lambda_offset": 1}),
     "dispersion 1, offset 0.9": (attention_map, {"dispersion": 1, "lambda_offset": 0.9}),
     "dispersion 1, offset 1": (attention_map, {"dispersion": 1, "lambda_offset": 1}),
+    "dispersion 1, learning rate 6e-3": (attention_map, {"dispersion": 1, "learning_rate": 6e-3}),
     "score −E²": (unbounded, {}),
     "score −E², dispersion 1": (unbounded, {"dispersion": 1}),
 }
