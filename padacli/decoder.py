@@ -86,11 +86,21 @@ def to_probabilities(scores: Scores) -> np.ndarray:
 
 
 def _decode_and_update(steps: list[Step], trial: Trials) -> np.ndarray:
-    inputs: list[Any] = [trial]
-    for step in steps:
-        inputs.append(step.transform(inputs[-1]))
-    probabilities = to_probabilities(inputs[-1])[0]
-    for step, data in zip(steps, inputs, strict=False):
+    passed = _pass_through(steps, trial)
+    probabilities = to_probabilities(passed[-1])[0]
+    # Strong drift makes one class prevail too. It is told from a run of that class by whether correcting it helps.
+    tentative = [step.in_full() if isinstance(step, Adaptive) else step for step in steps]
+    if tentative != steps:
+        passed = _pass_through(tentative, trial)
+    for step, data in zip(steps, passed, strict=False):
         if isinstance(step, Adaptive):
-            step.update(data, probabilities)
+            step.update(data, to_probabilities(passed[-1])[0])
     return probabilities
+
+
+def _pass_through(steps: list[Step], trial: Trials) -> list[Any]:
+    """Each step's input, and then the last one's output."""
+    passed: list[Any] = [trial]
+    for step in steps:
+        passed.append(step.transform(passed[-1]))
+    return passed

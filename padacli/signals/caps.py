@@ -43,7 +43,8 @@ def motor_electrodes(channels: Sequence[str], sites: Sequence[str]) -> list[str]
     if len(channels) <= _MOST_ELECTRODES:
         return list(channels)
     partners = mirror_partners(places)
-    kept = set(np.flatnonzero(weights.any(0)).tolist())
+    distances = np.where(weights, _distances(cap_positions(sites), places), np.inf)
+    kept = set(distances.argmin(1)[weights.any(1)].tolist())
     for row in np.argsort(motor_distances(places), kind="stable"):
         pair = {row, partners[row]}
         nearest = np.linalg.norm(places[list(kept)] - places[row], axis=1).min()

@@ -1,7 +1,7 @@
 """What the steps that follow drift have in common."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from padacli.steps.step import Step, learnt
 WARM_UP = 40  # trials that a decoder without training trials takes for usual
 
 _LOUDEST = 3.0  # times the typical power; an artefact counts as no more
-_VOTES = 20  # trials
-_LOPSIDED = 0.6  # of the way from the usual mix of classes to one class alone
+_VOTES = 24  # trials
+_LOPSIDED = 0.4  # of the way from the usual mix of classes to one class alone
 
 
 @dataclass(eq=False)
@@ -26,6 +26,10 @@ class Adaptive(Step):
         Arrays are replaced and never changed in place, so a shallow copy of the step goes its own way.
         """
         raise NotImplementedError
+
+    def in_full(self) -> Self:
+        """The step as the decoder uses it to learn from a trial, where it holds a correction back to decode one."""
+        return self
 
 
 @dataclass(eq=False)

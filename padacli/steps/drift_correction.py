@@ -1,6 +1,6 @@
 """Aligning each trial to the training trials, by how the covariance of the earlier trials has drifted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from padacli.steps.step import learnt
 
 _MEMORY = 25  # trials
 _IGNORED = 0.42  # of the band, from below: there imagery moves the mu rhythm, while drift moves all frequencies
+_NEARLY_FULL = 0.9  # trust, at which decoding a trial again would change little
 _RIDGE = 0.02  # of the mean variance
 
 
@@ -41,6 +42,10 @@ class DriftCorrection(Cautious):
         matrix = (self.usual + ridge) @ (vectors * ratios ** (-self.trust / 2)) @ vectors.T
         X = matrix.astype(data.X.dtype) @ data.X
         return data.with_samples(X * ~_flat(data)[..., None])
+
+    def in_full(self) -> Self:
+        """With full trust."""
+        return self if self.warming or self.trust > _NEARLY_FULL else replace(self, votes=self.usual_votes)
 
     def update(self, data: Trials, probabilities: np.ndarray) -> None:
         """Move the recent covariance toward this trial's, unless a channel of it is flat."""

@@ -34,9 +34,10 @@ class Threshold(Cautious):
         return data._replace(logits=data.logits - self.offset - self.trust * (self.recent - self.usual))
 
     def update(self, data: Scores, probabilities: np.ndarray) -> None:
-        """Move the recent mean toward this trial's logits."""
+        """Move the recent mean toward this trial's logits, less so while one class prevails."""
         change = (_centred(data.logits)[0] - self.recent).clip(-_FARTHEST, _FARTHEST)
-        self.recent = self.recent + change / min(self.count + 1, _MEMORY)
+        weight = 1.0 if self.warming else self.trust
+        self.recent = self.recent + weight * change / min(self.count + 1, _MEMORY)
         if self.warming:
             self.usual = self.recent
             self.offset = self.recent

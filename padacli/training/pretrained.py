@@ -1,5 +1,6 @@
 """Another run's pretrained models as the start for new subjects, and whether a subject suits one."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from padacli.storage.files import fingerprint
 from padacli.storage.run import PretrainedRecord, Run, read_signatures
 from padacli.training.pretraining import ANY_TASK, Start
 
+logger = logging.getLogger(__name__)
+
 _OWN = {"seeds", "calibration", "adapt"}  # the settings that are the new call's, not the pretrained run's
 _OF_PRETRAINING = {"protocol", "groups"}  # a study file may hold them for the call that pretrains
 
@@ -24,6 +27,7 @@ class PretrainedRun:
         self.folder = folder
         self.is_shipped = shipped.is_shipped(folder)
         self.records = self._read_records()
+        self._told: set[str] = set()
         if not self.records:
             raise PadaError(
                 f"{folder}: no pretrained model here; `pada train DATA.h5 --protocol pooled` makes one, "
@@ -50,7 +54,7 @@ class PretrainedRun:
         inherited = {name: dict(values) for name, values in self._first.settings.items() if name != "preprocess"}
         for section, values in inherited.items():
             given = getattr(asked, section).model_dump(mode="json", exclude_unset=True, exclude_none=True)
-            for name in sorted(given.keys() & values.keys() - _OWN - {"epochs"}):
+            for name in sorted(given.keys() & values.keys() - _OWN - {"epochs", "base"}):
                 if given[name] != values[name] and (name not in _OF_PRETRAINING or asked.insists_on((section, name))):
                     raise UsageError(
                         f"{self.folder} was pretrained with {name} {values[name]}, not {given[name]}; leave it unset"
@@ -80,7 +84,17 @@ class PretrainedRun:
                 f"{listing(offered)}; name them alike with --events"
             )
         path = max(suited, key=lambda path: (not _met_as(suited[path], fold), sum(suited[path].sizes)))
+        self._tell_of_new_classes(suited[path], list(fold.task.classes))
         return Start(path, suited[path].key)
+
+    def _tell_of_new_classes(self, pretrained: PretrainedRecord, classes: list[str]) -> None:
+        new = [name for name in classes if movement(name) not in map(movement, pretrained.classes)]
+        if not set(new) <= self._told:
+            self._told.update(new)
+            logger.warning(
+                f"{self.folder} knows {listing(pretrained.classes)}, so {listing(new)} must be learnt from each "
+                "subject's own trials; if a class is one of those, name it so with --events"
+            )
 
 
 def check_unseen(

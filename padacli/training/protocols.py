@@ -30,7 +30,7 @@ from padacli.storage.run import (
 from padacli.training.any_cap import read_any_cap_model
 from padacli.training.candidates import stored_search, unused_by_search
 from padacli.training.datasets import Datasets
-from padacli.training.fitting import meet_subject, with_bias_correction
+from padacli.training.fitting import meet_subject
 from padacli.training.pretrained import PretrainedRun, check_unseen
 from padacli.training.pretraining import ANY_TASK, Pretraining, Start
 from padacli.training.search import diary_path
@@ -129,7 +129,7 @@ class Protocol:
         """The subject's decoder, from the pretrained one and their training trials."""
         prior_variance = find_handling(self.settings.train).calibration
         if self.settings.train.sites:
-            return with_bias_correction(read_any_cap_model(path).calibrated(train, prior_variance), train)
+            return read_any_cap_model(path).calibrated(train, prior_variance)
         if "calibration" in self.own_settings:
             calibration = Calibration(prior_variance, starting_outputs(train.classes, pretrained.classes))
             return meet_subject(read_decoder(path), train, calibration)

@@ -20,7 +20,7 @@ from padacli.steps.window import Window
 from padacli.storage.dataset import Dataset, FoldSummary
 from padacli.storage.run import ModelRecord, PretrainedRecord, Run, read_signatures
 from padacli.training.any_cap import AnyCapModel
-from padacli.training.fitting import meet_subject, with_bias_correction
+from padacli.training.fitting import meet_subject
 from padacli.training.pretrained import PretrainedRun, suits
 from padacli.training.pretraining import Start
 
@@ -77,7 +77,7 @@ def updated(earlier: Decoder, record: PretrainedRecord, trials: Trials, prior_va
     window = earlier.step(Window)
     low, high = earlier.step(InputFilter).band
     model = AnyCapModel(earlier.step(Classifier), cap.sites, (window.start, window.stop), (low, high))
-    return with_bias_correction(model.recalibrated(trials, cap, calibration), trials)
+    return model.recalibrated(trials, cap, calibration)
 
 
 def _as_pretrained(record: ModelRecord) -> PretrainedRecord:

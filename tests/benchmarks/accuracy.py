@@ -21,7 +21,10 @@ DATA = {
     "physionet-23": ("physionet16", "--band 8,30 --window 0.5,4"),
     "bci2b": ("bci2b", "--band 6,29 --test-sessions 4,5"),
 }
-SEEDS, PLUS, COHORT = "--seeds 0,1,2", "--model pada-plus", "--protocol cohort"
+SEEDS = "--seeds 0,1,2"
+COHORT = "--protocol cohort"
+PLUS_COHORT = f"--model pada-plus {COHORT} --set attention=true"
+PLUS = "--model pada-plus --set attention=true --set envelopes=true"
 HELP = "--set whiten=true --set training_noise=0.5"
 OWN_RECIPES = {name: f"--model {name}" for name in ("pada", "matt", "eegnet", "acm", "fbcsp", "ts-lr")}
 OWN_RECIPES["shallow"] = "--model shallow --epochs 100"
@@ -34,12 +37,21 @@ WITHOUT = {
     "training-noise": "--set training_noise=0",
     "decimation": "--set decimate=false",
 }
+
+
+def changed(options, change):
+    """The command refuses a setting that is given twice, or has no effect."""
+    if "covariances" in change:
+        options = options.replace("--set attention=true", "")
+    return f"{options.replace(change.replace('false', 'true'), '')} {change}"
+
+
 # Table → its data, and each run's options for `pada train`.
 TABLES = {
     "calibration": (
         "physionet-12",
         {
-            "pada-plus-cohort": f"{PLUS} {COHORT} {SEEDS}",
+            "pada-plus-cohort": f"{PLUS_COHORT} {SEEDS}",
             "eegnet-cohort": f"--model eegnet {COHORT} {SEEDS}",
             "ts-lr-cohort": f"--model ts-lr {COHORT}",
             "pada-plus": f"{PLUS} {SEEDS}",
@@ -61,9 +73,9 @@ TABLES = {
     "half-split": ("physionet-23", {"pada-plus": PLUS, "atcnet": "--model atcnet --epochs 60", **OWN_RECIPES}),
     "calibration-ablation": (
         "physionet-12",
-        {"whole": f"{PLUS} {COHORT}"}
+        {"whole": PLUS_COHORT}
         | {
-            f"no-{name}": f"{PLUS} {COHORT} {options}"
+            f"no-{name}": changed(PLUS_COHORT, options)
             for name, options in (WITHOUT | {"mirroring": "--set mirror=never", "refit": "--set calibration=0"}).items()
         },
     ),
@@ -71,7 +83,7 @@ TABLES = {
         "bci2b",
         {"whole": PLUS}
         | {
-            f"no-{name}": f"{PLUS} {options}"
+            f"no-{name}": changed(PLUS, options)
             for name, options in (WITHOUT | {"envelopes": "--set envelopes=false"}).items()
         },
     ),
