@@ -37,7 +37,7 @@ def library_network(name: str, shape: InputShape, **options: Any) -> "nn.Module"
     except (ValueError, RuntimeError, ZeroDivisionError, AssertionError, TypeError) as error:
         raise PadaError(
             f"{name} does not take trials of {shape.n_channels} channels and {shape.n_samples} samples "
-            f"({first_line(error)}); try a longer --window"
+            f"({first_line(error)}); try a longer --window, or --set its arguments"
         ) from None
     _speed_up(name, network)
     return network

@@ -15,6 +15,7 @@ class InputShape:
     sfreq: float = 250.0
     band: tuple[float, float] = (0.5, 45.0)  # Hz that the trials occupy
     classes: tuple[str, ...] = ()  # their names, where they are known
+    channels: tuple[str, ...] = ()  # likewise
 
 
 def class_weights(labels: np.ndarray) -> np.ndarray:

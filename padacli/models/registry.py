@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from padacli.errors import PadaError, UsageError, first_line, listing, unknown
 from padacli.models.keywords import find_keyword, typed_keyword
 from padacli.models.library import import_braindecode, library_network
-from padacli.models.library_names import library_names, library_options
+from padacli.models.library_names import electrodes, library_names, library_options
 from padacli.models.network import Estimator, InputShape
 from padacli.models.plugins import entry_points, source_fingerprint
 from padacli.models.recipes import PRETRAINING, Handling, Recipe
@@ -281,7 +281,8 @@ def _from_braindecode(name: str) -> Model:
     def build(shape: InputShape, settings: Settings) -> nn.Module:
         from padacli.models.own import checked_network
 
-        return checked_network(names[name], cast("nn.Module", entry.build(shape, settings)), shape)
+        network = library_network(names[name], shape, **electrodes(shape.channels), **given_options(settings))
+        return checked_network(names[name], network, shape)
 
     return replace(entry, build=build)
 

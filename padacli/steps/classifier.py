@@ -33,7 +33,8 @@ class Classifier(Step):
     def fit(self, data: Trials) -> Self:
         """Build the model, and fit one that has no epochs. A network is then trained by `training.loop`."""
         _, n_channels, n_samples = data.X.shape
-        self.shape = InputShape(n_channels, n_samples, len(data.classes), data.sfreq, data.band, tuple(data.classes))
+        names = (tuple(data.classes), tuple(data.channels))
+        self.shape = InputShape(n_channels, n_samples, len(data.classes), data.sfreq, data.band, *names)
         self.model = build_model(self.shape, self.settings)
         if isinstance(self.model, Estimator):
             self.model.fit(*(self.mirror.with_mirror_images(data.X, data.y) if self.mirror else (data.X, data.y)))
@@ -83,7 +84,9 @@ class Classifier(Step):
                 f"the code of {name} has changed since it was trained; restore it, or train with --overwrite"
             )
         shape = settings["shape"]
-        step.shape = InputShape(**shape | {"band": tuple(shape["band"]), "classes": tuple(shape["classes"])})
+        step.shape = InputShape(
+            **shape | {name: tuple(shape.get(name, ())) for name in ("band", "classes", "channels")}
+        )
         step.model = build_model(step.shape, step.settings)
         weights = arrays.get("weights", {})
         if isinstance(step.model, Estimator):

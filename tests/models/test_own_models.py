@@ -263,5 +263,7 @@ def test_workers_give_what_one_job_does(pada, dataset, where):
 @SLOW
 def test_any_network_of_braindecodes_goes_by_its_name(pada, dataset):
     pada("train", dataset, "--model", "EEGITNet", "--set", "drop_prob=0.1", "--subjects", "1", "--epochs", "1")
+    pada("train", dataset, "--model", "DGCNN", "--subjects", "1", "--epochs", "1")  # it needs positions
     pada("evaluate")
     assert rows("runs/eegitnet/scores.csv")[0]["model"] == "eegitnet"
+    assert len(rows("runs/dgcnn/scores.csv")) == 1
