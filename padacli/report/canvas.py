@@ -11,6 +11,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 ONE_COLUMN = 3.5  # inches: 89 mm
 TWO_COLUMNS = 7.2  # 183 mm
@@ -121,7 +122,9 @@ def signed_map(axes: Any, x: np.ndarray, y: np.ndarray, values: np.ndarray, limi
 
 def colour_bar(figure: Figure, shown: Any, axes: Any, label: str, **options: Any) -> None:
     """With round ticks, whatever the levels."""
-    figure.colorbar(shown, ax=axes, label=label, ticks=matplotlib.ticker.MaxNLocator(5), pad=0.02, **options)
+    low, high = shown.get_clim()
+    ticks = [tick for tick in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high) if low <= tick <= high]
+    figure.colorbar(shown, ax=axes, label=label, ticks=ticks, pad=0.02, **options)
 
 
 def finish(figure: Figure, name: str, title: str, caption: str) -> Drawn:

@@ -44,8 +44,8 @@ class _Erd:
         subjects = counted(max(map(len, self.decibels.values())), "subject")
         return (
             f"Each trial's power against its own in up to {-BASELINE_START:g} s before the cue, from "
-            f"{WINDOW_SECONDS:g} s Hann windows on the unfiltered recording, in its own reference; all trials of "
-            f"{subjects}. −3 dB is a halving."
+            f"{WINDOW_SECONDS:g} s Hann windows on the unfiltered recording, as a Laplacian where the cap has the "
+            f"neighbours; all trials of {subjects}. −3 dB is a halving."
         )
 
 
@@ -61,7 +61,7 @@ def erd_section(audit: Audit, task: str) -> Section | None:
     finding = "Power at C3 and C4 did not fall below its level before the cue."
     if deepest["mean"] < 0:
         finding = (
-            f"The deepest desynchronisation is {deepest['mean']:z.1f} dB, "
+            f"The deepest desynchronisation is {deepest['mean']:z.1f} dB on average, "
             f"for {deepest['class']} in the {deepest['band']} band at {deepest['site']}."
         )
     exhibits = (_courses_figure(erd), table)

@@ -16,7 +16,7 @@ from padacli.signals.positions import interpolation, known_positions
 Head = Mapping[str, float]  # channel → value
 
 _FEWEST_ELECTRODES = 4
-_RIM = 1.85  # radians from the vertex, just past the lowest row of electrodes
+_RIM = np.pi / 2  # radians from the vertex to the nasion and the ears; more if electrodes lie lower
 _REACH = 0.75  # radians from an electrode, beyond which the map fades
 _CELL = 2.5  # the side of a head's square, in head radii
 _MOST_NAMED = 32  # electrodes

@@ -19,7 +19,7 @@ _END = "\\padaend\n"
 
 def table_file(table: PaperTable, label: str) -> str:
     """A table too long or too wide for a page is continued in further floats."""
-    floats = []
+    floats: list[str] = []
     for columns in _column_groups(table):
         for first in range(0, len(table.rows), _MOST_ROWS):
             if floats:

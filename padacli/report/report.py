@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from padacli.errors import listing
 from padacli.evaluation.scoring import evaluate_run, is_scored
@@ -92,7 +93,7 @@ def write_report(experiments: Sequence[Experiment], results: dict[Run, Results],
                     by_task.setdefault(comparison.task, []).append(section)
                 leading.setdefault(comparison.task, comparison)
         exhibits = Exhibits(out)
-        tasks = []
+        tasks: list[dict[str, Any]] = []
         for number, (task, comparison) in enumerate(leading.items(), 1):
             sections = by_task.get(task, [])
             shown = exhibits.add_task(number, task, [*sections, *_in_depth(comparison, runs)])
@@ -197,8 +198,9 @@ def _figure_methods(section_names: set[str]) -> list[str]:
         )
     if "erd" in section_names:
         sentences.append(
-            "Event-related desynchronisation [@pfurtscheller1999] at C3 and C4 is each trial's power in 0.5 s Hann "
-            "windows, in dB against its mean over up to 1.5 s before the cue."
+            "Event-related desynchronisation [@pfurtscheller1999] at C3 and C4, less the mean of their neighbours "
+            "where three or more were recorded, is each trial's power in 0.5 s Hann windows, in dB against its mean "
+            "over up to 1.5 s before the cue."
         )
     return [" ".join(sentences)] if sentences else []
 

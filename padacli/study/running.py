@@ -20,7 +20,7 @@ from padacli.study.conclusion import REPORT, STATS, conclude
 from padacli.study.controls import run_controls
 from padacli.study.costs import measure_run
 from padacli.study.planning import Plan
-from padacli.training.devices import find_device
+from padacli.training.device_option import check_device
 from padacli.training.runs import train_run
 
 Say = Callable[[str], None]
@@ -30,7 +30,7 @@ def run_study(
     plan: Plan, raw: str, out: Path, subjects: Sequence[str], overwrite: bool, batch: Batch, device: str, say: Say
 ) -> list[Failure]:
     """Outputs of pada's in `out` are replaced where their inputs, settings or code have changed."""
-    find_device(device)
+    check_device(device, is_local=not batch.scheduler)
     existing: Existing = "overwrite" if overwrite else "refresh"
     tables.check_replaceable(out / STATS, "compared", overwrite)
     check_replaceable(out / REPORT, "report", overwrite)

@@ -29,6 +29,14 @@ def experiments(study, **flags):
     return {each.name: each.runs for each in plan.experiments}
 
 
+def test_the_paper_has_its_experiments_in_order_and_they_share_runs():
+    found = experiments("paper", models="pada,ts-lr")
+    assert list(found) == ["comparison", "noise", "bands", "ablation", "channels", "loso", "cost"]
+    assert found["comparison"] == found["noise"] == found["cost"] == ["pada", "ts-lr"]
+    assert found["bands"] == ["pada", "pada-alpha", "pada-beta"] and found["loso"] == ["pada-loso", "ts-lr-loso"]
+    assert "ablation" not in experiments("paper", models="ts-lr")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
