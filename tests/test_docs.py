@@ -20,8 +20,8 @@ from tests.helpers import COMMAND, simulated_edf
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 COMMANDS = get_command(app).commands
-# These need the network, a cluster, or markers and files that only the example's reader has.
-ONLY_PARSED = re.compile(r"moabb|--scheduler|left=11|published\.csv|\.cnt")
+# These need the network, a second terminal, a cluster, or markers and files that only the example's reader has.
+ONLY_PARSED = re.compile(r"^live |^replay |moabb|--scheduler|left=11|published\.csv|\.cnt")
 
 
 def blocks(page, language):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from padacli.errors import PadaError, first_line
 from padacli.live.lsl import Header, library, read_header, visible_streams
 
 _PULL_SECONDS = 0.1
@@ -26,7 +27,7 @@ class Lost(NamedTuple):
     name: str
 
 
-Event = Header | Chunk | Lost
+Event = Header | Chunk | Lost | Exception  # the last ends the thread
 
 
 class Receiver(threading.Thread):
@@ -50,12 +51,15 @@ class Receiver(threading.Thread):
 
     def run(self) -> None:
         """Connect and read until closed."""
-        while not self._is_closing:
-            info = self._found or self._find()
-            self._found = None
-            if info is not None:
-                with suppress(RuntimeError, TimeoutError):  # mne-lsl's errors for a stream that is gone
-                    self._connect(info)
+        try:
+            while not self._is_closing:
+                info = self._found or self._find()
+                self._found = None
+                if info is not None:
+                    with suppress(RuntimeError, TimeoutError):  # mne-lsl's errors for a stream that is gone
+                        self._connect(info)
+        except Exception as error:
+            self._deliver(PadaError(f"stream {self.stream_name} cannot be read: {first_line(error)}"))
 
     def _find(self, other_than: str | None = None) -> Any:
         named = [info for info in visible_streams() if info.name == self.stream_name]

@@ -49,7 +49,7 @@ class Options:
 class _Backlog:
     """What the receivers have delivered, and the loop has not yet worked on."""
 
-    signal: deque[Event] = field(default_factory=deque)
+    signal: deque[Header | Chunk | Lost] = field(default_factory=deque)
     n_samples: int = 0
     since: float = 0.0  # when it was last empty
 
@@ -94,7 +94,7 @@ class Session:
                 self._collect()
                 if self._backlog.signal:
                     self._handle(self._backlog.signal.popleft())
-                elif self._connection and self._clock() - self._heard > STALE_SECONDS:
+                elif (self._connection or not self.stream) and self._clock() - self._heard > STALE_SECONDS:
                     self.status.note_silence(self._clock() - self._heard)
                 self._take_calibrated()
                 show(self.status)
@@ -135,6 +135,8 @@ class Session:
             self._backlog.since = self._clock()
 
     def _sort(self, is_signal: bool, event: Event) -> None:
+        if isinstance(event, Exception):
+            raise event
         if is_signal:
             self._backlog.signal.append(event)
             self._backlog.n_samples += len(event.stamps) if isinstance(event, Chunk) else 0
@@ -145,7 +147,7 @@ class Session:
         elif self.cues:
             self.cues.take_markers(event.values, event.stamps, self._markers_are_regular)
 
-    def _handle(self, event: Event) -> None:
+    def _handle(self, event: Header | Chunk | Lost) -> None:
         if isinstance(event, Header):
             self._connect(event)
             return

@@ -17,7 +17,7 @@ from padacli.signals.trials import CHANNEL_FAULTS, RESCALED
 logger = logging.getLogger(__name__)
 
 _REPEAT_SECONDS = 30.0  # before the same trouble is told of again
-_SILENT_SECONDS = 2.0
+_SILENT_SECONDS = 3.0
 _RATE_TOLERANCE = 0.01
 _LATENCIES = 2000  # the latest, from which percentiles are taken
 
@@ -55,7 +55,7 @@ class Status:
         logger.warning(f"{self.source} has gone away; no decisions until it returns (Ctrl-C ends)")
 
     def note_silence(self, seconds: float) -> None:
-        """The connection stands, and nothing has come for so long."""
+        """The stream has not gone away, but nothing has come for so long."""
         self.problem = "no samples arrive"
         if seconds > _SILENT_SECONDS:
             self._warn("silence", f"{self.source} sends no samples; no decisions until it does")

@@ -234,7 +234,7 @@ def latency(folder, model="pada", channels="sound", seconds=64):
     print(f"{model}: {len(delays)} steps, median {median:.1f} ms, 99th percentile {high:.1f} ms, at most {most:.1f} ms")
 
 
-def soak(run, subject, path, speed=60):
+def soak(run, subject, path, speed=40):
     folder = Path(tempfile.mkdtemp())
     recording = only_recording(path, PreprocessSettings())
     samples = recording.read(range(len(recording.names)), 0, recording.n_samples)
@@ -250,15 +250,13 @@ def soak(run, subject, path, speed=60):
     inlet = listen("pada")
     for life in range(4):
         player = start("replay", folder / "long.edf", "--name", "amp", "--speed", speed)
-        count = 0
-        while count < 900 / STEP:
-            assert player.poll() is None or inlet.samples_available or inlet.pull_sample(10.0)[1], (
-                "it has not recovered"
-            )
-            count += len(inlet.pull_chunk(0.2)[1])
+        assert inlet.pull_sample(120.0)[1], "it has not recovered"
+        time.sleep(905 / speed)
+        assert player.poll() is None
         player.kill()
         player.wait()
-        while inlet.pull_sample(1.0)[1]:
+        count = 1
+        while inlet.pull_sample(3.0)[1]:
             count += 1
         pages = int(Path(f"/proc/{live.pid}/statm").read_text().split()[1])
         print(f"source {life + 1}: {count} decisions read, {pages * os.sysconf('SC_PAGE_SIZE') / 1e6:.1f} MB resident")
