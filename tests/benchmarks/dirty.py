@@ -24,7 +24,7 @@ from tests.helpers import REAL_DATA, fold, rows
 
 WITHOUT = "--set repair=false --set remove_mains=false --set extrapolate=false"
 CLEANING = {"with": "", "without": WITHOUT}
-DAYS = "--band 6,29 --test-sessions 4,5"
+DAYS = "--band 6,29 --test-sessions 4,5 --no-ica"  # three channels get none anyway
 MODELS = {"pada": "--epochs 60", "pada-plus": "", "eegnet": "--epochs 60 --set decimate=true", "ts-lr": ""}
 CAPS = {
     "openbci": "--band 8,30 --window 0.5,4 --events right=OVTK_GDF_Right,rest=OVTK_GDF_Tongue",
