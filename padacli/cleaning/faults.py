@@ -11,6 +11,7 @@ _BRIDGED = 0.1  # of the usual electrical distance
 _ALWAYS_BRIDGED = 1e-3  # a usual distance under this has nothing left to lose
 _SWAMPED = 6.0  # times the usual power
 _RAISED = 1.5  # times the usual power
+_BROADBAND = 3.0  # times the usual residual power, in every band
 _HOPELESS = 100.0  # times the usual power, in most channels
 
 
@@ -21,6 +22,7 @@ class Faults:
     dead: list[int]
     bridged: list[list[int]]  # groups that carry one signal
     noisy: list[int]
+    broadband: list[int]  # those of the noisy ones that have no sound band left
     hopeless: bool
 
 
@@ -31,7 +33,7 @@ def find_faults(coefficients: np.ndarray, norms: Norms) -> Faults:
     is_dead = (powers / norms.power[1:-1]).mean(axis=0) < _DEAD
     dead = np.flatnonzero(is_dead).tolist()
     if len(dead) == n_channels:
-        return Faults(dead, [], [], hopeless=True)
+        return Faults(dead, [], [], [], hopeless=True)
 
     rises = powers / norms.highest_power[1:-1]
     # What most channels share, such as a tense day, is no fault of any one of them.
@@ -41,11 +43,11 @@ def find_faults(coefficients: np.ndarray, norms: Norms) -> Faults:
     is_swamped = geometric_mean(rises, axis=0) > _SWAMPED
     bridged = _bridged_groups(coefficients, norms, ~is_dead & ~is_swamped)
     aside = dead + [channel for group in bridged for channel in group]
-    noisy = _noisy_channels(coefficients, norms, rises > _RAISED, is_swamped, shared, aside)
+    noisy, broadband = _noisy_channels(coefficients, norms, rises > _RAISED, is_swamped, shared, aside)
 
     n_lost = len(dead) + len(noisy) + sum(len(group) - 1 for group in bridged)
     is_wild = shared.mean() > _HOPELESS
-    return Faults(dead, bridged, noisy, hopeless=bool(is_wild or 2 * n_lost > n_channels))
+    return Faults(dead, bridged, noisy, broadband, hopeless=bool(is_wild or 2 * n_lost > n_channels))
 
 
 def lower_median(values: np.ndarray) -> np.ndarray:
@@ -72,7 +74,7 @@ def _noisy_channels(
     is_swamped: np.ndarray,
     shared: np.ndarray,
     aside: list[int],
-) -> list[int]:
+) -> tuple[list[int], list[int]]:
     """The worst one at a time: a faulty channel also spoils the prediction of its neighbours, until it is set aside."""
     is_left = np.ones(len(coefficients), bool)
     precision = norms.precision[1:-1]
@@ -80,11 +82,13 @@ def _noisy_channels(
         is_left[channel] = False
         precision = _without(precision, channel)
     noisy: list[int] = []
+    broadband: list[int] = []
     while is_left.sum() > 1:
         residuals = residual_powers(coefficients, norms.bands[1:-1], precision) / shared
         excess = residuals / norms.limit[1:-1]
         # Noise in every channel raises all residuals. So a channel must have gained power, or stand apart.
-        common = lower_median((residuals / norms.residual[1:-1])[:, is_left]).clip(1)[:, None]
+        rises = residuals / norms.residual[1:-1]
+        common = lower_median(rises[:, is_left]).clip(1)[:, None]
         is_suspect = is_left & (excess > np.where(is_raised, 1, common))
         is_suspect |= is_left & (geometric_mean(residuals / common, axis=0) > norms.broad_limit)
         residuals[~is_suspect] = 0
@@ -94,9 +98,11 @@ def _noisy_channels(
         worst = np.flatnonzero(is_swamped & residuals.any(axis=0)).tolist() or [int(residuals.max(axis=0).argmax())]
         for channel in worst:
             noisy.append(channel)
+            if rises[:, channel].min() > _BROADBAND:
+                broadband.append(channel)
             is_left[channel] = False
             precision = _without(precision, channel)
-    return noisy
+    return noisy, broadband
 
 
 def _without(precision: np.ndarray, channel: int) -> np.ndarray:

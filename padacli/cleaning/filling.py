@@ -17,6 +17,7 @@ from padacli.cleaning.faults import Faults
 from padacli.cleaning.norms import TINY, Norms, geometric_mean, mean_square
 
 _STAND_IN_POWER = 0.8  # of what it replaces: decoders of covariances want all of it, and networks none
+_SOUND_POWER = 4.0  # times the usual residual power, up to which a band of a partly noisy channel stays whole
 _POP_SECONDS = 0.2
 _POP_PEAK = 30.0  # times the usual power of the repair, from which a fault counts as brief
 _POP_EDGE = 4.0  # likewise, down to which it reaches
@@ -43,7 +44,8 @@ def fill(
     # A bridge's mean has less power than its channels had.
     taken = (directions @ unknown * directions).sum(axis=-1) / norms.covariance.diagonal(axis1=1, axis2=2)
     usual_left = (norms.power * (1 - taken))[:, is_left] + TINY
-    can_keep = np.isin(lost, faults.noisy)
+    # Muscle spoils the high bands only, and a strong rhythm in another is the very signal that is decoded.
+    allowance = np.where(np.isin(lost, faults.broadband), 1, _SOUND_POWER) * np.isin(lost, faults.noisy)
 
     filled = np.zeros((len(changed), trial.shape[-1]))
     for index, band in enumerate(norms.bands):
@@ -57,7 +59,7 @@ def fill(
         level = geometric_mean(mean_square(left) / usual_left[index], axis=0)
         variance = level * variances[index]
         # Wiener's share: a noisy channel keeps the bands in which it is still mostly signal.
-        kept = can_keep * np.minimum(1, variance / (mean_square(along) + TINY))
+        kept = np.minimum(1, allowance * variance / (mean_square(along) + TINY))
         noise = _unrelated(shapes[index] @ _noise(trial.shape)[: len(lost), band], left)
         size = np.sqrt(_STAND_IN_POWER * variance * (1 - kept) / (mean_square(noise) + TINY))
         filled[:, band] = part[changed] + directions[changed] @ (kept[:, None] * along + size[:, None] * noise)

@@ -136,16 +136,17 @@ def _in_line(units: Units, trials: Trials, epochs: dict[str, Epoch]) -> Trials:
 def _copy_for_ica(train: Trials, epochs: dict[str, Epoch]) -> np.ndarray:
     """(channels, samples): end to end, since recordings at different rates are thinned to different lengths.
 
-    That copy is not repaired. So trials with a fault stay out if enough remain, and wild ones are scaled down.
+    That copy is not repaired. So wild trials are scaled down, or stay out if a faulty channel made them so.
     """
-    faults = dict(zip(train.ids, train.faults, strict=False))
-    sound = [name for name in train.ids if faults.get(name, {}).keys().isdisjoint(CHANNEL_FAULTS)]
-    chosen = sound if 3 * len(sound) >= len(train) else train.ids
-    copies = [epochs[name].for_ica * np.float32(epochs[name].unit_factor) for name in chosen]
+    copies = [epochs[name].for_ica * np.float32(epochs[name].unit_factor) for name in train.ids]
     if not copies[0].size:
         return copies[0]
-    gains = np.sqrt(trial_weights(copies)).astype(np.float32)
-    return np.hstack([gain * copy for gain, copy in zip(gains, copies, strict=True)])
+    weights = trial_weights(copies)
+    for index, faults in enumerate(train.faults):
+        if weights[index] < 1 and not faults.keys().isdisjoint(CHANNEL_FAULTS):
+            weights[index] = 0
+    gains = np.sqrt(weights).astype(np.float32)
+    return np.hstack([gain * copy for gain, copy in zip(gains, copies, strict=True) if gain])
 
 
 def _fit_ica(

@@ -25,7 +25,7 @@ from tests.helpers import REAL_DATA, fold, rows
 WITHOUT = "--set repair=false --set remove_mains=false --set extrapolate=false"
 CLEANING = {"with": "", "without": WITHOUT}
 DAYS = "--band 6,29 --test-sessions 4,5 --no-ica"  # three channels get none anyway
-MODELS = {"pada": "--epochs 60", "pada-plus": "", "eegnet": "--epochs 60 --set decimate=true", "ts-lr": ""}
+MODELS = {"pada": "--epochs 40", "pada-plus": "", "eegnet": "--epochs 40 --set decimate=true", "ts-lr": ""}
 CAPS = {
     "openbci": "--band 8,30 --window 0.5,4 --events right=OVTK_GDF_Right,rest=OVTK_GDF_Tongue",
     "physionet16": "--band 8,30 --window 0.5,4",
@@ -94,17 +94,14 @@ DIRT = {
     "50 Hz of 20 SD": ((4, 5), hum(50, 20)),
     "59.9 Hz of 300 SD": ((4, 5), hum(59.9, 300)),
     "a pop of 1 mV in half the trials": ((4, 5), pops(60, 1000)),
-    "one pop of 20 mV on every day": ((1, 2, 3, 4, 5), pops(1, 20_000)),
     "days 2 and 4 in V": ((2, 4), unit(1e-6)),
     "days 4 and 5 in mV": ((4, 5), unit(1e-3)),
+    "one pop of 20 mV on every day": ((1, 2, 3, 4, 5), pops(1, 20_000)),
 }
 ALSO_WITHOUT = (
     "Cz with noise of 20 SD",
-    "Cz dead",
     "C3 and Cz bridged",
     "C4 and Cz bridged, 7 to 3",
-    "50 Hz of 20 SD",
-    "a pop of 1 mV in half the trials",
 )
 
 

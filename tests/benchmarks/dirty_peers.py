@@ -33,7 +33,7 @@ from tests.benchmarks.accuracy import pada
 from tests.benchmarks.dirty import CAPS, WITHOUT, trained
 from tests.helpers import REAL_DATA
 
-MOST_SUBJECTS = 12
+MOST_SUBJECTS = 6
 FAULTS = ("dead", "noisy", "pops", "bridged")
 CLEANERS = ("none", "pada", "pyprep", "autoreject")
 

@@ -79,6 +79,19 @@ def test_a_fault_is_named_and_filled_and_the_other_channels_are_untouched(repair
     assert weakest.min() > 0.5, "a decoder of covariances needs every rank"
 
 
+def test_noise_in_the_high_bands_leaves_a_strong_rhythm_alone(repair, test):
+    def within(band, signals):
+        return zero_phase(design_filter(band, (), RATE), signals)
+
+    X = test.X.copy()
+    X[:, C3] += 0.25 * within((9.0, 12.0), X[:, C3])
+    rhythm = within((9.0, 12.0), X[:, C3])
+    X[:, C3] += 5 * X.std() * within((28.0, 40.0), np.random.default_rng(0).standard_normal(rhythm.shape))
+    repaired = repair.transform(test.with_samples(X)).X[:, C3]
+    assert within((28.0, 40.0), repaired).std() < 0.3 * within((28.0, 40.0), X[:, C3]).std()
+    assert (within((9.0, 12.0), repaired) - rhythm).std() < 0.1 * rhythm.std()
+
+
 def test_a_channel_that_pops_keeps_its_other_samples(repair, test):
     popped = spoilt(test, "pop")
     np.testing.assert_allclose(repair.transform(popped).X[..., 400:], popped.X[..., 400:], atol=1e-3)
