@@ -35,7 +35,7 @@ def half_power_band(trials, sfreq):
 
 @pytest.fixture(autouse=True)
 def no_figures(monkeypatch):
-    monkeypatch.setattr("padacli.study.running.write_report", lambda *arguments, **options: [])
+    monkeypatch.setattr("padacli.study.conclusion.write_report", lambda *arguments, **options: [])
 
 
 @pytest.mark.parametrize("name", [name for name, document in DOCUMENTS.items() if "preprocess" in document])

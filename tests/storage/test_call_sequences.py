@@ -199,7 +199,7 @@ LONG = [pytest.param(seed, 30, marks=pytest.mark.slow) for seed in range(1, 13)]
 
 @pytest.mark.parametrize(("seed", "calls"), [(0, 14), *LONG])
 def test_random_calls_lose_nothing_and_mix_nothing(seed, calls, fresh, monkeypatch):
-    monkeypatch.setattr("padacli.study.running.write_report", lambda *arguments, **options: [])
+    monkeypatch.setattr("padacli.study.conclusion.write_report", lambda *arguments, **options: [])
     monkeypatch.setattr("padacli.study.running.write_quality_page", lambda *arguments, **options: None)
     lab = Lab(random.Random(seed))
     for subject in SUBJECTS:
