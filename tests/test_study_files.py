@@ -9,7 +9,7 @@ import pytest
 from padacli.recordings.simulate import simulate_run, write_edf
 from padacli.settings import SECTIONS, Settings
 from padacli.settings.resolving import resolve_settings, shipped_pipelines
-from tests.helpers import NAMES, fold, layout, simulated_edf, write_npz
+from tests.helpers import NAMES, fold, layout, rows, simulated_edf, write_npz
 
 
 def resolved(text, *assignments, **flags):
@@ -60,9 +60,10 @@ def test_each_shipped_pipeline_runs(pada, name):
     for session in (1, 2, 4, 5):
         simulated_edf(f"raw/S1_ses-{session}.edf", session, 6)
     assert resolved(pada("template", name).out) == resolve_settings([name], (), "train") != Settings()
-    pada("preprocess", "raw", "out.h5", "--pipeline", name, "--events", "left_hand,right_hand")
+    pada("preprocess", "raw", "out.h5", "--pipeline", name, "--events", "13Hz=left_hand,17Hz=right_hand")
     pada("train", "out.h5", "--pipeline", name, "--epochs", "1")
-    assert "accuracy" in pada("evaluate").out
+    pada("predict", "runs", "raw/S1_ses-5.edf", "--subject", "S1")
+    assert len(rows("predictions.csv")) == 6
 
 
 def test_flags_outrank_set_which_outranks_the_file():

@@ -70,7 +70,7 @@ class PreprocessSettings(ReadingSettings):
     window: Annotated[tuple[float, float], Commas, AfterValidator(rising)] | None = setting(
         None, "Trial in seconds from the cue. Unset: 0,4, a public set's shorter trial, or all of a cut one."
     )
-    sfreq: Positive = setting(250.0, "Sampling rate of the output in Hz.")
+    sfreq: Annotated[float, Field(gt=0, le=20_000)] = setting(250.0, "Sampling rate of the output in Hz, up to 20,000.")
     ica: bool = setting(True, "Remove eye movement with ICA.")
     ica_components: Annotated[int, Field(ge=2)] = setting(20, "Most components that ICA separates.")
     ica_threshold: Annotated[float, Field(gt=0, le=1)] = setting(

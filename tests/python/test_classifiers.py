@@ -51,7 +51,9 @@ class PadaPlusOnTables(OnTables, PadaPlusClassifier): ...
 class MattOnTables(OnTables, MattClassifier): ...
 
 
-@pytest.mark.parametrize("kind", [PadaOnTables, PadaPlusOnTables, MattOnTables])
+@pytest.mark.parametrize(
+    "kind", [PadaPlusOnTables, *(pytest.param(each, marks=pytest.mark.slow) for each in (PadaOnTables, MattOnTables))]
+)
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_checks(kind):
     results = estimator_checks.check_estimator(kind(sfreq=100, epochs=2), expected_failed_checks=FLOAT32, on_fail=None)

@@ -19,9 +19,8 @@ def planted(n_trials, n_channels, n_samples, n_classes, seed=0):
 
 
 def fitted(trials, labels, seed=0, **train):
-    return fit([TrainingSet(as_trials(trials, labels), seed)], Settings(train=train, ssvep={"frequencies": {"1": 10}}))[
-        0
-    ]
+    settings = Settings(train=train, ssvep={"frequencies": {"1": 10}})
+    return fit([TrainingSet(as_trials(trials, labels), seed)], settings)[0]
 
 
 @pytest.mark.parametrize("model", ["pada", "matt", "ts-lr"])
