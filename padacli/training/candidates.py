@@ -96,7 +96,7 @@ def unused_by_search(settings: Settings) -> dict[Place, str]:
     """As `unused_by_model`. A study's search may also hold settings for other models; they are passed over."""
     space, idle = search_space(settings)
     unused = {(key.partition(".")[0], key.partition(".")[2]): "while it is searched" for key in space}
-    unused = {place: why for place, why in unused.items() if place[0] != "options"}
+    unused |= {place: f"{place[1]} is both set and searched" for place in unused if place[0] == "options"}
     if not space:
         unused |= {("train", name): f"on {settings.train.label}, which searches nothing" for name in _OF_A_SEARCH}
     for key, why in idle.items():
@@ -147,8 +147,12 @@ def _place(key: str, settings: Settings) -> Place:
 
 def _pair(place: Place, value: Any) -> Any:
     """A band or a window may be written 8-13, since commas divide the candidates."""
-    found = _RANGE.fullmatch(value.strip()) if isinstance(value, str) and place[1] in _OF_THE_INPUT.values() else None
-    return list(found.groups()) if found else value
+    if not (isinstance(value, str) and place[1] in _OF_THE_INPUT.values()) or "," in value:
+        return value
+    found = _RANGE.fullmatch(value.strip())
+    if not found:
+        raise UsageError(f"search: write each {place[1]} as a range, as in 8-13,13-30 (got '{value}')")
+    return list(found.groups())
 
 
 def _why_idle(settings: Settings, place: Place) -> str:

@@ -126,7 +126,8 @@ def _try(index: int, settings: Settings, pending: list[tuple[Race, int]], device
             try:
                 race.scores[index, at] = _validate(fitted, race, race.folds[at])
             except PadaError as error:
-                logger.warning(f"search: candidate {index + 1} is dropped: {error}")
+                if FAILED not in race.scores[index]:
+                    logger.warning(f"search: candidate {index + 1} is dropped: {error}")
                 race.error = error
                 race.scores[index, at] = FAILED
             write_text(race.diary, json.dumps({"key": race.key, "scores": race.scores.tolist()}))

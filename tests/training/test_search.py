@@ -95,7 +95,7 @@ def test_stacks_change_no_score(pada, dataset, monkeypatch):
 
 def test_a_candidate_that_cannot_be_fitted_is_marked(pada, dataset):
     said = pada("train", dataset, "--model", "mdm", "--subjects", "1", "--search", "window=0-9,1-3").err
-    assert "candidate 1 is dropped: input_window 0,9" in said
+    assert said.count("candidate 1 is dropped: input_window 0,9") == 1
     assert [row["status"] for row in rows("runs/mdm/search.csv")] == ["failed", "finished"]
 
 
@@ -112,6 +112,7 @@ def test_a_candidate_that_cannot_be_fitted_is_marked(pada, dataset):
         ("--search lerning_rate=1,2 --model matt", "unknown setting"),
         ("--search widht=1,2 --model mdm", "unknown setting"),
         ("--search band=8-13 --search input_band=4-8", "twice"),
+        ("--search band=8,13", "as a range"),
         ("--set search_budget=3", "searches nothing"),
     ],
 )
