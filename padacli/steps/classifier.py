@@ -42,12 +42,14 @@ class Classifier(Step):
 
     def transform(self, data: Trials) -> Scores:
         """The logits and, if it `gives_features`, what the model's last layer receives."""
-        own, features = self._run(data.X)
         if self.mirror is None:
-            return Scores(own, features, data)
-        opposite, opposite_features = self._run(self.mirror.trials(data.X))
+            return Scores(*self._run(data.X), data)
+        # Both views in one call, which for a single trial costs little more than one.
+        both, features = self._run(np.concatenate([data.X, self.mirror.trials(data.X)]))
+        own, opposite = np.split(both, 2)
         blocks = []
-        for first, second in zip(features, opposite_features, strict=True):
+        for block in features:
+            first, second = np.split(block, 2)
             blocks.append(first - second)
             if self.shape.n_classes > 2:  # what both hemispheres share says nothing of left against right
                 blocks.append(first + second)
