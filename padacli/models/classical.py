@@ -16,14 +16,27 @@ from padacli.models.network import Estimator
 from padacli.signals.bands import filter_bank
 
 SHRINKAGE = 0.01
+_SHRINKAGE_PER_CHANNEL = 0.004  # beyond _FEW_CHANNELS
+_FEW_CHANNELS = 16
+_MOST_SHRINKAGE = 0.2
 
 
-def covariances(trials: np.ndarray) -> np.ndarray:
+def covariances(trials: np.ndarray, shrinkage: float = SHRINKAGE) -> np.ndarray:
     """(..., channels, samples) → (..., channels, channels), shrunk so that ranks lost to cleaning do no harm."""
     centred = trials - trials.mean(-1, keepdims=True, dtype=np.float64)
     matrices = centred @ centred.swapaxes(-1, -2) / trials.shape[-1]
     power = np.trace(matrices, axis1=-2, axis2=-1)[..., None, None] / trials.shape[-2]
-    return (1 - SHRINKAGE) * matrices + (SHRINKAGE * power + 1e-20) * np.eye(trials.shape[-2])
+    return (1 - shrinkage) * matrices + (shrinkage * power + 1e-20) * np.eye(trials.shape[-2])
+
+
+def _shrinkage_for(n_channels: int) -> np.ndarray:
+    """A dense cap has many nearly empty directions, where a logarithm makes much of the faintest noise."""
+    return np.clip([_SHRINKAGE_PER_CHANNEL * (n_channels - _FEW_CHANNELS)], SHRINKAGE, _MOST_SHRINKAGE)
+
+
+def _as_fitted(trials: np.ndarray, arrays: dict[str, np.ndarray]) -> np.ndarray:
+    """Covariances under a model's own shrinkage, which format 1 did not store."""
+    return covariances(trials, arrays["shrinkage"].item() if "shrinkage" in arrays else SHRINKAGE)
 
 
 def linear_arrays(weight: np.ndarray, bias: np.ndarray) -> dict[str, np.ndarray]:
@@ -54,12 +67,13 @@ class MinimumDistance(Estimator):
     """The nearest Riemannian class mean."""
 
     def fit(self, trials: np.ndarray, labels: np.ndarray) -> None:
-        matrices = covariances(trials)
+        self.arrays = {"shrinkage": _shrinkage_for(trials.shape[1])}
+        matrices = _as_fitted(trials, self.arrays)
         means = [riemannian_mean(matrices[labels == label]) for label in range(self.shape.n_classes)]
-        self.arrays = {"means": np.stack(means)}
+        self.arrays["means"] = np.stack(means)
 
     def features(self, trials: np.ndarray) -> np.ndarray:
-        matrices = covariances(trials)
+        matrices = _as_fitted(trials, self.arrays)
         distances = [squared_distances(matrices, mean) for mean in self.arrays["means"]]
         return np.stack(distances, axis=1)
 
@@ -73,6 +87,7 @@ class TangentRegression(Estimator):
     _INVERSE_PENALTY = 1.0  # scikit-learn's C
 
     def fit(self, trials: np.ndarray, labels: np.ndarray) -> None:
+        self.arrays["shrinkage"] = _shrinkage_for(trials.shape[1])
         self.arrays["reference"] = riemannian_mean(self._matrices(trials))
         self.arrays |= self._classifier(self.features(trials), labels)
 
@@ -80,7 +95,7 @@ class TangentRegression(Estimator):
         return tangent_space(self._matrices(trials), self.arrays["reference"])
 
     def _matrices(self, trials: np.ndarray) -> np.ndarray:
-        return covariances(trials)
+        return _as_fitted(trials, self.arrays)
 
     def _classifier(self, features: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
         from sklearn.linear_model import LogisticRegression
