@@ -60,8 +60,9 @@ def erd_section(audit: Audit, task: str) -> Section | None:
     deepest = min(table.values, key=lambda row: row["mean"])
     finding = "Power at C3 and C4 did not fall below its level before the cue."
     if deepest["mean"] < 0:
+        spread = f" ± {deepest['sd']:.1f}" if deepest["n"] > 1 else ""
         finding = (
-            f"The deepest desynchronisation is {deepest['mean']:z.1f} dB on average, "
+            f"The largest fall in power is {deepest['mean']:z.1f}{spread} dB, "
             f"for {deepest['class']} in the {deepest['band']} band at {deepest['site']}."
         )
     exhibits = (_courses_figure(erd), table)

@@ -61,9 +61,11 @@ def _findings(drops: Drops, course: dict[float, dict[str, float]], chance: float
         top = max(means, key=means.__getitem__)
         tops.append(f"{kind} {top} ({means[top]:z.1f})")
     whole = np.array(list(course[max(course)].values()))
+    doubt = ["The score is not clearly above chance, so these falls may be noise."]
     return [
         f"{name} scores {whole.mean():.1f} % balanced accuracy over {counted(len(whole), 'subject')}, where chance is "
-        f"{chance:.0f} %. The largest falls, in points, come from exchanging {', '.join(tops[:-1])} and {tops[-1]}."
+        f"{chance:.0f} %. The largest falls, in points, come from exchanging {', '.join(tops[:-1])} and {tops[-1]}.",
+        *(doubt if whole.mean() - margin(whole) <= chance else []),
     ]
 
 
