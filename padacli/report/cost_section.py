@@ -9,8 +9,8 @@ from padacli.report.canvas import Drawn, finish, panels
 from padacli.report.experiment import Comparison, Experiment
 from padacli.report.plain_tables import Cell, PaperTable, number
 from padacli.report.results import current_rows
-from padacli.report.score_figures import DOTS_CAPTION, plot_scores
-from padacli.report.score_tables import score_cell, score_values
+from padacli.report.score_figures import dots_caption, plot_scores
+from padacli.report.score_tables import score_cell, score_values, spread_caption
 from padacli.report.section import Section
 from padacli.storage import tables
 
@@ -53,8 +53,8 @@ def _table(comparison: Comparison, costs: dict[str, tables.Row]) -> PaperTable:
             cells.append(Cell(number(own[column] / divisor, form), len(known) > 1 and own[column] == min(known)))
         rows.append((name, *cells))
     caption = (
-        "Mean ± SD over subjects, and the cost of one trial of the study's size on this machine's CPU; the best in "
-        "bold. MMACs are millions of multiply-accumulates in convolutions and matrix products, and are not counted "
+        f"{spread_caption(comparison)} Costs are for one trial of the study's size on this machine's CPU. "
+        "MMACs are millions of multiply-accumulates in convolutions and matrix products, and are not counted "
         "for classical decoders. MiB is the peak memory in predicting, and in training on 32 trials."
     )
     header = ("Run", comparison.metric.label, *(heading for heading, _, _ in _COLUMNS.values()))
@@ -76,4 +76,6 @@ def _figure(comparison: Comparison, costs: dict[str, tables.Row]) -> Drawn:
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.grid(axis="y", lw=0.3)
         axes.tick_params(axis="y", length=0)
-    return finish(figure, "cost", "Score, size and latency", f"{DOTS_CAPTION} Latency is for one trial.")
+    return finish(
+        figure, "cost", "Score, size and latency", f"{dots_caption(comparison.is_cohort)} Latency is for one trial."
+    )

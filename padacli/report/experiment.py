@@ -48,6 +48,11 @@ class Comparison:
         return {name: float(np.mean(list(own.values()))) for name, own in self.scores.items()}
 
     @property
+    def is_cohort(self) -> bool:
+        """Whether there are several subjects, and so a spread and tests."""
+        return max(map(len, self.scores.values())) > 1
+
+    @property
     def best(self) -> list[str]:
         """The runs with the highest mean; several if they tie."""
         return [name for name, mean in self.means.items() if mean > max(self.means.values()) - 1e-9]

@@ -1,11 +1,13 @@
 """A comparison in plain sentences."""
 
+import math
 from collections.abc import Sequence
 
 from padacli.errors import counted
 from padacli.evaluation.scoring import count_above_chance, count_usable
 from padacli.report.experiment import Comparison
 from padacli.report.metric import SIGNIFICANT, show_p
+from padacli.report.plain_tables import percent
 from padacli.statistics.comparison import cautions
 from padacli.storage.run import OWN_TRAINING_TRIALS
 
@@ -22,6 +24,8 @@ def score_concerns(comparison: Comparison) -> list[str]:
     """What keeps the runs from being compared."""
     if comparison.refusal:
         return [f"No significance tests: {comparison.refusal}."]
+    if comparison.tests and not comparison.is_cohort:
+        return ["With one subject, the runs cannot be tested against each other."]
     return cautions([row | {"task": ""} for row in comparison.tests.values()])
 
 
@@ -98,6 +102,12 @@ def in_words(names: Sequence[str]) -> str:
 def _subjects_served(comparison: Comparison) -> str:
     best = next(each for each in comparison.runs if each.name == comparison.best[0])
     rows = best.subjects(comparison.task)
+    if len(rows) == 1 and not math.isnan(rows[0]["chance_threshold"]):
+        verdict = "reaches" if count_above_chance(rows) else "is below"
+        return (
+            f"The accuracy of {best.name} {verdict} the chance threshold, "
+            f"which is {percent(rows[0]['chance_threshold'])} % for {rows[0]['n_test']} test trials."
+        )
     return (
         f"With {best.name}, accuracy was above chance in {count_above_chance(rows)} of "
         f"{counted(len(rows), 'subject')} and above 70 % in {count_usable(rows)}."

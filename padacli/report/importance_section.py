@@ -14,7 +14,7 @@ from padacli.report.head_maps import can_map, draw_heads
 from padacli.report.metric import METRICS, margin, mean_and_sd
 from padacli.report.plain_tables import Cell, PaperTable
 from padacli.report.results import current_rows
-from padacli.report.score_figures import DOTS_CAPTION, plot_dots
+from padacli.report.score_figures import dots_caption, plot_dots
 from padacli.report.section import Section
 from padacli.storage import tables
 from padacli.storage.freshness import Audit
@@ -82,7 +82,7 @@ def _table(drops: Drops) -> PaperTable:
             rows.append((kind, name, len(fractions), cell))
     caption = (
         "The fall in balanced accuracy, in points, when that part of each test trial comes from another trial. "
-        "Mean ± SD over n subjects; the largest of each kind is in bold."
+        "The mean over n subjects and, of several, the SD; the largest of each kind is in bold."
     )
     return PaperTable("importance", "Importance", caption, ("Kind", "Part", "n", "Fall"), rows, values, name_columns=2)
 
@@ -101,6 +101,8 @@ def _cohort_figure(drops: Drops, n_subjects: int) -> Drawn:
         shown[channels] = {name: own for name, own in drops["channel"].items() if name in strongest}
         channels.set_title("Channels" if len(means) <= _MOST_ROWS else f"Top {_MOST_ROWS} of {len(means)} channels")
     for axes, parts in shown.items():
+        if axes is not bands:
+            axes.sharex(bands)
         plot_dots(axes, {name: np.array(list(own.values())) for name, own in parts.items()})
         axes.axvline(0, color="#555555", lw=0.6, zorder=0)
         axes.set_xlabel("Fall (points)")
@@ -109,9 +111,9 @@ def _cohort_figure(drops: Drops, n_subjects: int) -> Drawn:
     caption = (
         "The fall in balanced accuracy when a channel, band or time window of each test trial comes from another "
         "trial. Of a channel only what the others do not predict is exchanged, so on a dense cap each counts for "
-        f"little. {DOTS_CAPTION if n_subjects > 1 else ''}"
+        f"little. {dots_caption(n_subjects > 1)}"
     )
-    return finish(figure, "importance", "Channels, bands and moments", caption.strip())
+    return finish(figure, "importance", "Channels, bands and moments", caption)
 
 
 def _course_figure(course: dict[float, dict[str, float]], chance: float) -> Drawn:

@@ -239,7 +239,7 @@ def _evaluation(runs: Sequence[Results]) -> str:
         sentences.append(
             f"Test trials were degraded by {kinds} noise (draws per level: {repeats}), alike for all runs."
         )
-    if len(runs) > 1:
+    if len(runs) > 1 and len({record.subject for record in _records(runs[0])}) > 1:
         sentences.append(
             "Runs were compared over subjects by two-sided Wilcoxon signed-rank tests [@wilcoxon1945], with Holm's "
             "correction [@holm1979] within each task and experiment; differences are given with 95 % t intervals and "

@@ -44,7 +44,7 @@ class Metric:
 
     def show(self, value: float) -> str:
         """A score or a difference, without its unit."""
-        return number(self.scale * value, "z.1f" if self.in_percent else "z.3f")
+        return number(round(self.scale * value, 9), "z.1f" if self.in_percent else "z.3f")
 
     def show_spread(self, values: Iterable[float]) -> str:
         """Mean ± SD; the value alone if there is only one."""

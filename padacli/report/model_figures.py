@@ -33,7 +33,7 @@ _MOST_TRIALS = 400  # per subject
 _MOST_FILTERS = 6
 _MOST_CLASSES = 4
 _MOST_LABELS = 16  # channels along an axis
-_FEWEST_TRIALS = 5  # right ones, and wrong ones, of a class
+_FEWEST_TRIALS = 5  # correct ones, and wrong ones, of a class
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class _Seen:
 
     record: ModelRecord
     labels: np.ndarray
-    is_right: np.ndarray
+    is_correct: np.ndarray
     features: np.ndarray
     attention: np.ndarray | None
     patterns: np.ndarray | None
@@ -51,7 +51,7 @@ class _Seen:
 
 
 def model_figures(results: Results, task: str) -> Iterator[Drawn]:
-    """Features, ERSP and ERP of right and wrong trials and, where the model has them, patterns and attention."""
+    """Features, ERSP and ERP of correct and wrong trials and, where the model has them, patterns and attention."""
     records = results.first_models(task)
     ranks = np.unique(np.linspace(0, len(records) - 1, _MOST_SUBJECTS).round().astype(int))
     seen = [_look(TrainedModel(results.run, records[rank])) for rank in ranks[::-1]]
@@ -59,7 +59,7 @@ def model_figures(results: Results, task: str) -> Iterator[Drawn]:
     if len(seen) < len(records):
         among += f" of {len(records)}, spread over the range of scores"
     yield from _embeddings([seen[index] for index in sorted({0, len(seen) // 2, len(seen) - 1})], results.name)
-    yield from _right_and_wrong([each for each in seen if _are_alike(each, seen[0])], results.name, among)
+    yield from _correct_and_wrong([each for each in seen if _are_alike(each, seen[0])], results.name, among)
     yield from _patterns(seen[0], results.name)
     yield from _attention(seen, results.name, among)
 
@@ -99,7 +99,7 @@ def _embeddings(candidates: Sequence[_Seen], name: str) -> Iterator[Drawn]:
         for label, title in enumerate(each.record.classes):
             style = line_style(label + 1) | {"linestyle": "", "mfc": "none" if label % 2 else None, "mew": 0.7}
             (handles[title],) = axes.plot(*points[each.labels == label].T, **style)
-        axes.set(title=f"{each.record.subject}: {100 * each.is_right.mean():.0f} % right", xticks=[], yticks=[])
+        axes.set(title=f"{each.record.subject}: {100 * each.is_correct.mean():.0f} % correct", xticks=[], yticks=[])
     label_outer(grid, "t-SNE 1", "t-SNE 2")
     legend(figure, handles)
     whose = " of the best, a middling and the worst subject" if len(shown) == 3 else ""
@@ -107,7 +107,7 @@ def _embeddings(candidates: Sequence[_Seen], name: str) -> Iterator[Drawn]:
     yield finish(figure, "features", f"Features of {name}", caption)
 
 
-def _right_and_wrong(seen: Sequence[_Seen], name: str, among: str) -> Iterator[Drawn]:
+def _correct_and_wrong(seen: Sequence[_Seen], name: str, among: str) -> Iterator[Drawn]:
     """The difference between the two needs no baseline, which trials that start at the cue lack."""
     record = seen[0].record
     times = record.window[0] + np.arange(record.n_samples) / record.sfreq
@@ -118,38 +118,38 @@ def _right_and_wrong(seen: Sequence[_Seen], name: str, among: str) -> Iterator[D
     passed = (low <= FREQUENCIES) & (high >= FREQUENCIES)
     whole = np.isfinite(power).any((0, 1))
     labels = np.concatenate([each.labels for each in seen])
-    is_right = np.concatenate([each.is_right for each in seen])
+    is_correct = np.concatenate([each.is_correct for each in seen])
     groups = {}
     for label, title in enumerate(list(record.classes)[:_MOST_CLASSES]):
-        masks = {"right": (labels == label) & is_right, "wrong": (labels == label) & ~is_right}
+        masks = {"correct": (labels == label) & is_correct, "wrong": (labels == label) & ~is_correct}
         if min(mask.sum() for mask in masks.values()) >= _FEWEST_TRIALS:
             groups[title] = masks
     if not groups or passed.sum() < 2 or whole.sum() < 2:
         return
 
     power = power[:, passed][..., whole]
-    maps = [mean_of_known(power[own["right"]], 0) - mean_of_known(power[own["wrong"]], 0) for own in groups.values()]
+    maps = [mean_of_known(power[own["correct"]], 0) - mean_of_known(power[own["wrong"]], 0) for own in groups.values()]
     limit = max(0.5, np.nanquantile(np.abs(maps), 0.995))
     waves = np.concatenate([each.at_site for each in seen])
     figure, grid = panels(2 * len(groups), len(groups), 1.4, sharex=True, sharey="row", height_ratios=(3, 2))
     handles = {}
     for index, (title, masks) in enumerate(groups.items()):
         filled = signed_map(grid[index], times[centres][whole], FREQUENCIES[passed], maps[index], limit)
-        grid[index].set_title(f"{title}: {masks['right'].sum()} right, {masks['wrong'].sum()} wrong")
+        grid[index].set_title(f"{title}: {masks['correct'].sum()} correct, {masks['wrong'].sum()} wrong")
         for style, (outcome, mask) in enumerate(masks.items()):
             wave = savgol_filter(waves[mask].mean(0), max(3, round(0.06 * record.sfreq) | 1), 2)
             line = line_style(2 * style) | {"marker": "", "linestyle": ("-", "--")[style], "lw": 0.7}
             (handles[outcome],) = grid[len(groups) + index].plot(times, wave, **line)
     label_outer(grid, "Time from the cue (s)", "ERP (z)")
     grid[0].set_ylabel("Frequency (Hz)")
-    colour_bar(figure, filled, grid[: len(groups)], "Right − wrong (dB)")
+    colour_bar(figure, filled, grid[: len(groups)], "Correct − wrong (dB)")
     legend(figure, handles)
     caption = (
         "Power in correctly minus wrongly classified test trials, from windows that lie wholly inside the trial, with "
         f"dashes around the falls; below, the smoothed mean wave of each. From {among}."
     )
     sites = ", ".join(dict.fromkeys(each.site for each in seen))
-    yield finish(figure, "ersp", f"ERSP and ERP at {sites}, where {name} was right and wrong", caption)
+    yield finish(figure, "ersp", f"ERSP and ERP at {sites}, where {name} was correct and wrong", caption)
 
 
 def _patterns(best: _Seen, name: str) -> Iterator[Drawn]:

@@ -12,7 +12,7 @@ from padacli.report.findings import in_words, significance
 from padacli.report.metric import MARKS_EXPLAINED
 from padacli.report.plain_tables import Cell, PaperTable
 from padacli.report.score_figures import curve_caption, plot_curve
-from padacli.report.score_tables import score_cell, score_values
+from padacli.report.score_tables import score_cell, score_values, spread_caption
 from padacli.report.section import Section
 
 Curves = dict[str, dict[float, Comparison]]  # kind → level → the runs that were tested there
@@ -34,12 +34,14 @@ def noise_section(experiment: Experiment, clean: Comparison) -> Section | None:
         runs = [each for each in clean.runs if any(each.name in at.scores for at in levels.values())]
         curves[kind] = {0.0: Comparison(runs, clean.task, clean.metric)} | levels
     harshest = min(curves, key=lambda kind: max(_strongest(curves[kind]).means.values()))
+    findings = _findings(harshest, curves)
     return Section(
         experiment.name,
         experiment.title,
-        _findings(harshest, curves),
+        findings,
         exhibits=[_curves_figure(curves, clean), _table(curves, clean)],
-        details=[_spread_figure(harshest, curves[harshest])],
+        details=[_spread_figure(harshest, curves[harshest])] if clean.is_cohort else [],
+        brief=" ".join(findings),
     )
 
 
@@ -78,10 +80,10 @@ def _table(curves: Curves, clean: Comparison) -> PaperTable:
                 cells[level] = cell if is_tested else Cell(cell.text, cell.is_best)
                 values.append(row if is_tested else row | {"p_holm": None})
             rows.append((kind, name, *(cells.get(level, "-") for level in levels)))
-    caption = f"{clean.metric.label} at each level of noise, mean ± SD over subjects."
-    if len(clean.runs) > 1:
+    caption = f"{clean.metric.label} at each level of noise. {spread_caption(clean)}"
+    if len(clean.runs) > 1 and clean.is_cohort:
         caption += (
-            f" The best is in bold. The strongest level is tested against {clean.reference}: {MARKS_EXPLAINED} "
+            f" The strongest level is tested against {clean.reference}: {MARKS_EXPLAINED} "
             "(Wilcoxon signed-rank test, Holm's correction within each kind of noise)."
         )
     header = ("Noise", "Run", *(f"{level:g}" for level in levels))
@@ -100,7 +102,7 @@ def _curves_figure(curves: Curves, clean: Comparison) -> Drawn:
         axes.set_title(kind)
     label_outer(grid, "Level of noise", metric.label)
     legend(figure, handles)
-    return finish(figure, "curves", "Scores under noise", curve_caption(len(clean.runs)))
+    return finish(figure, "curves", "Scores under noise", curve_caption(len(clean.runs), clean.is_cohort))
 
 
 def _spread_figure(kind: str, levels: dict[float, Comparison]) -> Drawn:

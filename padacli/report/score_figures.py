@@ -14,8 +14,6 @@ from padacli.report.results import Results
 from padacli.report.score_tables import marks_caption
 from padacli.storage.run import read_history
 
-DOTS_CAPTION = "A dot per subject; the diamond is the mean, and the bar its 95 % interval."
-
 _MOST_ERROR_BARS = 4  # lines in one panel
 _MOST_NUMBERED_CLASSES = 8
 
@@ -27,7 +25,7 @@ def scores_figure(comparison: Comparison) -> Drawn:
     plot_scores(axes, comparison)
     means = [f"{comparison.metric.show(comparison.means[name])}{comparison.marks(name)}" for name in names]
     _label_right(axes, means, [name in comparison.best for name in names])
-    caption = f"{DOTS_CAPTION} Means stand at the right.{marks_caption(comparison)}"
+    caption = f"{dots_caption(comparison.is_cohort)}{marks_caption(comparison)}"
     return finish(figure, "scores", "Scores", caption)
 
 
@@ -42,7 +40,7 @@ def plot_scores(axes: Any, comparison: Comparison) -> None:
 
 
 def plot_dots(axes: Any, groups: Mapping[str, np.ndarray]) -> None:
-    """A row per group, as DOTS_CAPTION says."""
+    """A row per group, as `dots_caption` says."""
     for row, values in enumerate(groups.values()):
         if len(values) > 1:
             # Equal scores are common, so each subject keeps a height of their own.
@@ -52,7 +50,15 @@ def plot_dots(axes: Any, groups: Mapping[str, np.ndarray]) -> None:
         axes.errorbar(values.mean(), row, xerr=margin(values), fmt="D", ms=3.5, color="black", elinewidth=1, zorder=3)
     axes.set_yticks(range(len(groups)), list(groups))
     axes.tick_params(axis="y", length=0)
+    axes.hlines(np.arange(1, len(groups)) - 0.5, 0, 1, "#dddddd", lw=0.4, transform=axes.get_yaxis_transform())
     axes.set_ylim(len(groups) - 0.5, -0.5)
+
+
+def dots_caption(is_cohort: bool) -> str:
+    """For `plot_dots`."""
+    if not is_cohort:
+        return "One subject."
+    return "A dot per subject; the diamond and the bar are the mean and its 95 % interval."
 
 
 def plot_curve(axes: Any, curve: Mapping[Any, Sequence[float]], index: int, n_lines: int) -> Any:
@@ -71,8 +77,10 @@ def plot_curve(axes: Any, curve: Mapping[Any, Sequence[float]], index: int, n_li
     return axes.plot(list(curve), means, lw=0.8, mfc="white" if index % 2 else None, mew=0.7, **style)[0]
 
 
-def curve_caption(n_lines: int) -> str:
+def curve_caption(n_lines: int, is_cohort: bool) -> str:
     """For `plot_curve`."""
+    if not is_cohort:
+        return "One subject. The dotted line is chance."
     errors = " with its standard error" if n_lines <= _MOST_ERROR_BARS else ""
     return f"Mean over subjects{errors}. The dotted line is chance."
 
@@ -92,7 +100,7 @@ def differences_figure(comparison: Comparison) -> Iterator[Drawn]:
     plot_dots(axes, differences)
     axes.axvline(0, color="#555555", lw=0.6, zorder=0)
     axes.set_xlabel(f"Difference in {metric.words}{' (points)' if metric.in_percent else ''}")
-    caption = f"{reference[0]} minus each run, so right of zero {reference[0]} is better. {DOTS_CAPTION}"
+    caption = f"{reference[0]} minus each run, so right of zero {reference[0]} is better. {dots_caption(True)}"
     yield finish(figure, "differences", "Paired differences", caption)
 
 
@@ -118,7 +126,7 @@ def learning_curve_figure(comparison: Comparison) -> Iterator[Drawn]:
     chance_line(axes, metric.scale * comparison.chance)
     axes.set(xlabel="Training trials", ylabel=metric.label, xticks=sorted({count for line in curves for count in line}))
     legend(figure, handles)
-    yield finish(figure, "learning-curve", "Learning curve", curve_caption(len(curves)))
+    yield finish(figure, "learning-curve", "Learning curve", curve_caption(len(curves), comparison.is_cohort))
 
 
 def confusion_figure(runs: Sequence[Results], task: str) -> Drawn:
@@ -134,7 +142,8 @@ def confusion_figure(runs: Sequence[Results], task: str) -> Drawn:
         if len(classes) <= _MOST_NUMBERED_CLASSES:
             for (row, column), share in np.ndenumerate(shares):
                 axes.text(column, row, f"{share:.0f}", ha="center", va="center", color="w" if share > 55 else "k")
-        axes.set_xticks(range(len(classes)), classes, rotation=30, ha="right", rotation_mode="anchor")
+        slanted = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if len("".join(classes)) > 10 else {}
+        axes.set_xticks(range(len(classes)), classes, **slanted)
         axes.set_yticks(range(len(classes)), classes)
         axes.tick_params(length=0, labelleft=index % columns == 0, labelbottom=False)
         axes.set(title=each.name, frame_on=False)
@@ -167,7 +176,7 @@ def training_figure(runs: Sequence[Results], task: str) -> Iterator[Drawn]:
     label_outer(grid, "Epoch", "Loss")
     if len(handles) > 1:
         legend(figure, handles)
-    yield finish(figure, "training", "Training curves", "Median and quartiles over the run's models.")
+    yield finish(figure, "training", "Training curves", "Median and, of several, quartiles over a run's models.")
 
 
 def _label_right(axes: Any, texts: Sequence[str], bold: Sequence[bool]) -> None:

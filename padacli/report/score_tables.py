@@ -31,10 +31,18 @@ def score_values(comparison: Comparison, name: str) -> tables.Row:
 
 
 def marks_caption(comparison: Comparison) -> str:
-    """Explains the asterisks, where there could be any."""
-    if not comparison.tests:
+    """Explains the asterisks, or their absence."""
+    if not (comparison.tests and comparison.is_cohort):
         return ""
-    return f" {MARKS_EXPLAINED} against {comparison.reference} (Wilcoxon signed-rank test, Holm's correction)."
+    is_marked = any(map(comparison.marks, comparison.tests))
+    meaning = f"{MARKS_EXPLAINED} against" if is_marked else "No run differs significantly from"
+    return f" {meaning} {comparison.reference} (Wilcoxon signed-rank test, Holm's correction)."
+
+
+def spread_caption(comparison: Comparison) -> str:
+    """Explains `score_cell`, apart from its marks."""
+    whose = "Mean ± SD over subjects" if comparison.is_cohort else "One subject"
+    return whose + (", the best in bold." if len(comparison.runs) > 1 else ".")
 
 
 def scores_table(comparison: Comparison) -> PaperTable:
@@ -58,7 +66,7 @@ def scores_table(comparison: Comparison) -> PaperTable:
         cell = score_cell(comparison, each.name)
         rows.append((each.name, len(subjects), trials, cell, *shares, f"{more['bits_per_minute']:.2f}"))
     caption = (
-        f"Mean ± SD over n subjects{', the best in bold' if len(rows) > 1 else ''}.{marks_caption(comparison)} "
+        f"{spread_caption(comparison)}{marks_caption(comparison)} "
         "Trials: the median number of labelled training trials"
         f"{', own + of other subjects' if any(row['trials_of_others'] for row in values) else ''}. "
         "Then the shares of subjects with accuracy above chance and above 70 %, and the information transfer rate "
@@ -78,7 +86,7 @@ def tests_table(comparison: Comparison) -> Iterator[PaperTable]:
         p_values = (show_p(row["p"]), show_p(row["p_holm"]))
         outcomes = f"{row['wins']}/{row['ties']}/{row['losses']}"
         rows.append((name, difference, interval, *p_values, number(row["rank_biserial"], "z.2f"), outcomes))
-    if not rows:
+    if not (rows and comparison.is_cohort):
         return
     caption = (
         f"{comparison.reference} minus each run, in {'points of ' if metric.in_percent else ''}{metric.words}, with "
@@ -103,7 +111,8 @@ def subjects_table(comparison: Comparison) -> PaperTable:
         for name, score in scores.items():
             is_significant = found.get((name, subject), {}).get("p_permutation", 1) <= SIGNIFICANT
             rows[-1].append(Cell(metric.show(score), score > highest - 1e-9, "+" * is_significant))
-    rows.append(["Mean", *(score_cell(comparison, name) for name in comparison.scores)])
+    if comparison.is_cohort:
+        rows.append(["Mean", *(score_cell(comparison, name) for name in comparison.scores)])
     caption = f"{metric.label}{', the best in bold' if len(comparison.runs) > 1 else ''}.{marks_caption(comparison)}"
     if any("p_permutation" in row for row in found.values()):
         caption += " + p ≤ 0.05, uncorrected, with the test trials' labels permuted."
@@ -132,7 +141,7 @@ def sessions_table(comparison: Comparison) -> Iterator[PaperTable]:
         for cells, name in zip(rows, comparison.scores, strict=True):
             is_best = len(means) > 1 and means.get(name) == max(means.values())
             cells.append(Cell(metric.show_spread(scores[name, session]), is_best) if name in means else "-")
-    caption = f"{metric.label} on each session's test trials, mean ± SD over subjects."
+    caption = f"{metric.label} on each session's test trials. {spread_caption(comparison)}"
     header = ("Run", *(f"Session {session}" for session in sessions))
     yield PaperTable("sessions", "Scores per session", caption, header, rows, values)
 
