@@ -25,6 +25,7 @@ _STYLE: Any = {
     "axes.spines.right": False,
     "xtick.major.width": 0.6,
     "ytick.major.width": 0.6,
+    "figure.constrained_layout.w_pad": 0.08,
     "lines.linewidth": 1.0,
     "lines.markersize": 3.5,
     "legend.frameon": False,

@@ -77,5 +77,5 @@ def _figure(comparison: Comparison, costs: dict[str, tables.Row]) -> Drawn:
         axes.grid(axis="y", lw=0.3)
         axes.tick_params(axis="y", length=0)
     return finish(
-        figure, "cost", "Score, size and latency", f"{dots_caption(comparison.is_cohort)} Latency is for one trial."
+        figure, "cost", "Score, size and latency", f"{dots_caption(comparison.n_subjects)} Latency is for one trial."
     )

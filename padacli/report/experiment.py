@@ -48,9 +48,14 @@ class Comparison:
         return {name: float(np.mean(list(own.values()))) for name, own in self.scores.items()}
 
     @property
+    def n_subjects(self) -> int:
+        """Of the run that has most."""
+        return max(map(len, self.scores.values()))
+
+    @property
     def is_cohort(self) -> bool:
         """Whether there are several subjects, and so a spread and tests."""
-        return max(map(len, self.scores.values())) > 1
+        return self.n_subjects > 1
 
     @property
     def best(self) -> list[str]:

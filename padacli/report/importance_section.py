@@ -25,6 +25,7 @@ _METRIC = METRICS["balanced_accuracy"]
 _LABEL = "Fall in balanced accuracy (points)"
 _COLOURS = "YlOrRd"  # darker is more, in grey too
 _MOST_ROWS = 12  # channels, where they cannot be mapped
+_MOST_DOTS = 24  # subjects; the spread of more would hide the means
 _MOST_LABELS = 48  # along an axis
 _LEAST_LIMIT = 5.0  # points at the end of a colour scale, so that noise does not look like a finding
 
@@ -103,15 +104,16 @@ def _cohort_figure(drops: Drops, n_subjects: int) -> Drawn:
     for axes, parts in shown.items():
         if axes is not bands:
             axes.sharex(bands)
-        plot_dots(axes, {name: np.array(list(own.values())) for name, own in parts.items()})
+        plot_dots(axes, {name: np.array(list(own.values())) for name, own in parts.items()}, n_subjects > _MOST_DOTS)
         axes.axvline(0, color="#555555", lw=0.6, zorder=0)
         axes.set_xlabel("Fall (points)")
     bands.set_title("Bands")
     times.set_title("Time from the cue")
+    shown_as = dots_caption(n_subjects) if n_subjects <= _MOST_DOTS else "Means over subjects, with 95 % intervals."
     caption = (
         "The fall in balanced accuracy when a channel, band or time window of each test trial comes from another "
         "trial. Of a channel only what the others do not predict is exchanged, so on a dense cap each counts for "
-        f"little. {dots_caption(n_subjects > 1)}"
+        f"little. {shown_as}"
     )
     return finish(figure, "importance", "Channels, bands and moments", caption)
 

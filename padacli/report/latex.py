@@ -58,8 +58,10 @@ def _column_groups(table: PaperTable) -> list[list[int]]:
 
 
 def _float(table: PaperTable, columns: list[int], rows: Sequence[Sequence[object]], caption: str) -> str:
+    marked = {column for column in columns for row in rows if _marks(row[column])}
+
     def line(cells: Sequence[object]) -> str:
-        return " & ".join(_cell(cells[column]) for column in columns) + r" \\"
+        return " & ".join(_cell(cells[column], column in marked) for column in columns) + r" \\"
 
     alignment = "".join("l" if column < table.name_columns else "r" for column in columns)
     lines = [
@@ -78,12 +80,16 @@ def _float(table: PaperTable, columns: list[int], rows: Sequence[Sequence[object
     return "\n".join(lines) + "\n"
 
 
-def _cell(cell: object) -> str:
+def _cell(cell: object, has_room_for_marks: bool) -> str:
+    """The room keeps a column's numbers aligned."""
     text = latex_text(cell.text if isinstance(cell, Cell) else str(cell))
     if text[:1] == "-" and text[1:2].isdigit():
         text = f"$-${text[1:]}"
     text = text.replace(" to -", " to $-$")
-    if not isinstance(cell, Cell):
-        return text
-    text = rf"\textbf{{{text}}}" if cell.is_best else text
-    return rf"{text}$^{{{cell.marks}}}$" if cell.marks else text
+    if isinstance(cell, Cell) and cell.is_best:
+        text = rf"\textbf{{{text}}}"
+    return rf"{text}\makebox[1.4em][l]{{$^{{{_marks(cell)}}}$}}" if has_room_for_marks else text
+
+
+def _marks(cell: object) -> str:
+    return cell.marks if isinstance(cell, Cell) else ""

@@ -17,6 +17,7 @@ from padacli.report.section import Section
 
 Curves = dict[str, dict[float, Comparison]]  # kind → level → the runs that were tested there
 
+_MOST_IN_SMALL_PANEL = 7  # runs
 _FEWEST_FOR_VIOLIN = 12  # subjects
 
 
@@ -92,7 +93,10 @@ def _table(curves: Curves, clean: Comparison) -> PaperTable:
 
 def _curves_figure(curves: Curves, clean: Comparison) -> Drawn:
     metric = clean.metric
-    figure, grid = panels(len(curves), 2 if len(curves) < 3 else 4, 2.3 if len(curves) < 3 else 1.9, sharey=True)
+    if len(clean.runs) > _MOST_IN_SMALL_PANEL:
+        figure, grid = panels(len(curves), 3, 3.0 if len(curves) <= 3 else 2.1, wide=True, sharey=True)
+    else:
+        figure, grid = panels(len(curves), 2 if len(curves) < 3 else 4, 2.3 if len(curves) < 3 else 1.9, sharey=True)
     handles = {}
     for axes, (kind, levels) in zip(grid, curves.items(), strict=True):
         for index, name in enumerate(clean.scores):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
+from scipy.stats import gaussian_kde
 
 from padacli.report.canvas import Drawn, are_long, chance_line, finish, label_outer, legend, line_style, panels
 from padacli.report.experiment import Comparison
@@ -14,6 +15,7 @@ from padacli.report.results import Results
 from padacli.report.score_tables import marks_caption
 from padacli.storage.run import read_history
 
+_MOST_DOTS = 60  # subjects; more get a violin
 _MOST_ERROR_BARS = 4  # lines in one panel
 _MOST_NUMBERED_CLASSES = 8
 
@@ -25,7 +27,7 @@ def scores_figure(comparison: Comparison) -> Drawn:
     plot_scores(axes, comparison)
     means = [f"{comparison.metric.show(comparison.means[name])}{comparison.marks(name)}" for name in names]
     _label_right(axes, means, [name in comparison.best for name in names])
-    caption = f"{dots_caption(comparison.is_cohort)}{marks_caption(comparison)}"
+    caption = f"{dots_caption(comparison.n_subjects)}{marks_caption(comparison)}"
     return finish(figure, "scores", "Scores", caption)
 
 
@@ -39,13 +41,15 @@ def plot_scores(axes: Any, comparison: Comparison) -> None:
     axes.set(xlabel=metric.label, xlim=(None, min(axes.get_xlim()[1], 1.015 * metric.scale)))
 
 
-def plot_dots(axes: Any, groups: Mapping[str, np.ndarray]) -> None:
+def plot_dots(axes: Any, groups: Mapping[str, np.ndarray], means_only: bool = False) -> None:
     """A row per group, as `dots_caption` says."""
     for row, values in enumerate(groups.values()):
-        if len(values) > 1:
+        if len(values) > _MOST_DOTS and np.ptp(values) > 1e-9 and not means_only:
+            _violin(axes, row, values)
+        elif len(values) > 1 and not means_only:
             # Equal scores are common, so each subject keeps a height of their own.
             heights = row + np.random.default_rng(0).permutation(np.linspace(-0.3, 0.3, len(values)))
-            size = np.interp(len(values), (10, 200), (3.0, 1.5))
+            size = np.interp(len(values), (10, _MOST_DOTS), (3.0, 2.2))
             axes.plot(values, heights, "o", ms=size, mew=0, color="#6aaed6", alpha=0.8)
         axes.errorbar(values.mean(), row, xerr=margin(values), fmt="D", ms=3.5, color="black", elinewidth=1, zorder=3)
     axes.set_yticks(range(len(groups)), list(groups))
@@ -54,11 +58,12 @@ def plot_dots(axes: Any, groups: Mapping[str, np.ndarray]) -> None:
     axes.set_ylim(len(groups) - 0.5, -0.5)
 
 
-def dots_caption(is_cohort: bool) -> str:
+def dots_caption(n_subjects: int) -> str:
     """For `plot_dots`."""
-    if not is_cohort:
+    if n_subjects == 1:
         return "One subject."
-    return "A dot per subject; the diamond and the bar are the mean and its 95 % interval."
+    spread = "A dot per subject" if n_subjects <= _MOST_DOTS else f"The shape is the spread of {n_subjects} subjects"
+    return f"{spread}; the diamond and the bar are the mean and its 95 % interval."
 
 
 def plot_curve(axes: Any, curve: Mapping[Any, Sequence[float]], index: int, n_lines: int) -> Any:
@@ -100,7 +105,8 @@ def differences_figure(comparison: Comparison) -> Iterator[Drawn]:
     plot_dots(axes, differences)
     axes.axvline(0, color="#555555", lw=0.6, zorder=0)
     axes.set_xlabel(f"Difference in {metric.words}{' (points)' if metric.in_percent else ''}")
-    caption = f"{reference[0]} minus each run, so right of zero {reference[0]} is better. {dots_caption(True)}"
+    caption = f"{reference[0]} minus each run, so right of zero {reference[0]} is better. "
+    caption += dots_caption(comparison.n_subjects)
     yield finish(figure, "differences", "Paired differences", caption)
 
 
@@ -177,6 +183,13 @@ def training_figure(runs: Sequence[Results], task: str) -> Iterator[Drawn]:
     if len(handles) > 1:
         legend(figure, handles)
     yield finish(figure, "training", "Training curves", "Median and, of several, quartiles over a run's models.")
+
+
+def _violin(axes: Any, row: int, values: np.ndarray) -> None:
+    grid = np.linspace(values.min(), values.max(), 60)
+    density = gaussian_kde(values)(grid)
+    half = 0.4 * density / density.max()
+    axes.fill_between(grid, row - half, row + half, color="#6aaed6", alpha=0.6, lw=0)
 
 
 def _label_right(axes: Any, texts: Sequence[str], bold: Sequence[bool]) -> None:
