@@ -125,7 +125,7 @@ def _courses_figure(erd: _Erd) -> Drawn:
         for index, name in enumerate(erd.decibels):
             courses = erd.in_band(name, site, band)
             mean = mean_of_known(courses, 0)
-            style = line_style(index + 1)
+            style = line_style(index)
             (handles[name],) = axes.plot(erd.times, mean, markevery=10, ms=3, **style)
             if len(courses) > 1:
                 error = np.sqrt(mean_of_known(np.square(courses - mean), 0) / (len(courses) - 1))
