@@ -14,6 +14,7 @@ from pathlib import Path
 
 from padacli.errors import PadaError, describe
 from padacli.live.spool import SpooledSource
+from padacli.recordings.cohort import Cohort
 from padacli.settings import Settings
 
 DATASET = "data.h5"  # within the saved run
@@ -69,7 +70,7 @@ def _serve(pipe: Connection) -> None:
     sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115 - progress bars would tear the display
     log = BufferingHandler(capacity=2**62)
     logging.getLogger("padacli").addHandler(log)
-    for module in ("padacli.preprocessing.cohort", "padacli.training.runs"):
+    for module in ("torch", "padacli.preprocessing.cohort", "padacli.training.runs"):
         import_module(module)
     with limited_threads(1), suppress(EOFError, OSError):
         while True:
@@ -90,7 +91,7 @@ def _learn(lesson: Lesson) -> None:
     from padacli.training.runs import train_run
 
     dataset = lesson.folder / DATASET
-    cohort = {lesson.sources[0].origin.subject: list(lesson.sources)}
+    cohort: Cohort = {lesson.sources[0].origin.subject: list(lesson.sources)}
     batch = Batch(jobs=1)
     settings = lesson.settings
     failures = preprocess_cohort(

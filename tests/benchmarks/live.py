@@ -223,11 +223,13 @@ def latency(folder, model="pada", channels="sound", seconds=64):
     delays = []
     for end in range(10, len(samples) + 1, 10):
         time.sleep(max(0, origin + end / RATE - clock()))
+        inlet.flush()  # a shorter window gives decisions before the first that is timed
         sent = clock()
         outlet.push_chunk(samples[end - 10 : end], origin + end / RATE)
         if end % 100 == 0 and end >= 4 * RATE:
-            assert inlet.pull_sample(5.0)[1], "no decision"
+            stamp = inlet.pull_sample(5.0)[1]
             delays.append(1000 * (clock() - sent))
+            assert abs(stamp - (origin + end / RATE)) < 1e-4, "the decision is of another step"
     live.send_signal(signal.SIGINT)
     live.wait()
     median, high, most = np.percentile(delays, [50, 99, 100])
