@@ -43,10 +43,17 @@ def cost(work):
 
 
 def honesty(work):
+    for seed in (0, 1):
+        on_shuffled_labels(work / f"seed-{seed}", seed)
+
+
+def on_shuffled_labels(work, seed):
     flags = ("--model", "ts-lr", "--search", "band=8-13,13-30,8-30", "--search", "window=0.5-2,2-4,0.5-4")
     data = work / "shuffled.h5"
     run = work / "shuffled"
-    pada("preprocess", REAL_DATA / "physionet16", data, *IMAGERY, "--set", "shuffle_labels=true")
+    pada(
+        "preprocess", REAL_DATA / "physionet16", data, *IMAGERY, "--set", "shuffle_labels=true", "--set", f"seed={seed}"
+    )
     pada("train", data, "--out", run, *flags)
     pada("evaluate", run)
     best = [float(row["balanced_accuracy"]) for row in rows(run / "search.csv") if row["chosen"] == "1"]
