@@ -1,6 +1,7 @@
 """The `pada` command. Each subcommand imports its library when it runs, so that `--help` stays quick."""
 
 import _thread
+import gc
 import io
 import logging
 import sys
@@ -31,6 +32,7 @@ from padacli.cli import (
 from padacli.errors import PadaError, describe
 
 _INTERRUPTED = 130
+_ALLOCATIONS_PER_COLLECTION = 50_000  # Python's 700 makes it search the libraries over and over while they load
 
 app = typer.Typer(
     rich_markup_mode=None,
@@ -106,7 +108,10 @@ def main() -> None:
         # Windows would give a redirected output its local code page, and pada's own readers take UTF-8.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     sys.unraisablehook = _keep_interrupts
-    sys.exit(call())
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    status = call()
+    gc.freeze()  # or Python would search all modules for cycles on its way out
+    sys.exit(status)
 
 
 def _keep_interrupts(lost: "sys.UnraisableHookArgs") -> None:

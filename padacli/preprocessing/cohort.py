@@ -11,6 +11,7 @@ from typing import Any
 
 from padacli.epoching.account import Account
 from padacli.errors import PadaError, UsageError, listing
+from padacli.jobs.allocator import keep_freed_memory
 from padacli.jobs.batch import Batch, Failure
 from padacli.names import matching, natural_key, select_subjects
 from padacli.preprocessing.subject import Subject
@@ -256,6 +257,7 @@ def _warn_of_shared_files(jobs: list[_Job]) -> None:
 
 
 def _write_part(labelling: Labelling, folder: Path, job: _Job) -> tuple[list[str], dict[str, Account]]:
+    keep_freed_memory()
     subject = Subject(job.subject, labelling, job.overrides)
     subject.read(job.sources)
     write_part(folder / f"{job.key}.h5", job.subject, job.key, job.inputs, subject.folds())

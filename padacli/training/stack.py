@@ -6,9 +6,9 @@ from copy import deepcopy
 import torch
 from torch import Tensor, nn
 
+from padacli.jobs.allocator import keep_freed_memory
 from padacli.models.frontend import input_moments
 from padacli.models.stackable import Stackable
-from padacli.training.allocator import keep_freed_memory
 
 
 class Stack(nn.Module):

@@ -1,10 +1,12 @@
-"""Keeping freed memory for the next training step."""
+"""Keeping freed memory for the next training step or recording."""
 
 import ctypes
 import platform
 from functools import cache
 
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's names for them, from malloc.h
+# glibc's names and numbers, from malloc.h
+_TRIM_THRESHOLD = -1
+_MMAP_THRESHOLD = -3
 
 
 @cache
