@@ -9,3 +9,4 @@ train:
   model: xdawn
 study:
   models: [xdawn, waveform]
+  metric: balanced_accuracy

@@ -85,6 +85,8 @@ def _print_subjects(subjects: Sequence[dict[str, Any]], permutations: int) -> No
         return f"{count} of {counted(len(subjects), 'subject')} ({100 * count / len(subjects):.0f} %)"
 
     print(f"Above chance: {share(count_above_chance(subjects))}. Above 70 %: {share(count_usable(subjects))}.")
+    if any(row["above_chance"] != (row["accuracy"] >= row["chance_threshold"] - 1e-9) for row in subjects):
+        print("Where the classes are unequal, above chance is judged by balanced accuracy, not by the threshold.")
     print("ITR is Wolpaw's, from balanced accuracy and the time from cue to window's end, without pauses.")
     if permutations:
         significant = sum(row["p_permutation"] <= 0.05 for row in subjects)

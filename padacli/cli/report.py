@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from padacli.cli.options import Jobs, Overwrite, Runs, flag
+from padacli.cli.options import Jobs, Overwrite, Runs
 from padacli.cli.output import exit_on_failures
 
 _PAGE = Path("report.html")
@@ -19,7 +19,13 @@ def report(
             help="The run that is compared with the others and shown in depth. Default: pada, or the first.",
         ),
     ] = None,
-    metric: Annotated[str | None, flag("study.metric", "NAME")] = None,
+    metric: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="accuracy, balanced_accuracy, kappa or auc. Default: accuracy, balanced if the classes are unequal.",
+        ),
+    ] = None,
     jobs: Jobs = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -35,12 +41,13 @@ def report(
     from padacli.settings.resolving import resolve_settings
     from padacli.storage.run import find_runs
 
-    settings = resolve_settings([], [], "study", {"metric": metric}).study
+    if metric:
+        metric = resolve_settings([], [], "study", {"metric": metric}).study.metric
     found = find_runs(runs or ())
 
     from padacli.report.exhibits import folders_of
     from padacli.report.report import report_runs
 
-    exit_on_failures(report_runs(found, out, reference, settings.metric, overwrite, Batch(jobs)))
+    exit_on_failures(report_runs(found, out, reference, metric, overwrite, Batch(jobs)))
     figures, tables = folders_of(out)
     print(f"Wrote {out}, its figures in {figures} and its tables in {tables}.")

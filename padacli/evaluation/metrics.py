@@ -3,7 +3,9 @@
 import math
 
 import numpy as np
-from scipy.special import bdtrc, xlogy
+from scipy.special import bdtrc, ndtri, xlogy
+
+_UNEQUAL = 0.1  # by which the commonest class exceeds its even share
 
 
 def confusion_matrix(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
@@ -44,6 +46,23 @@ def chance_threshold(per_class: np.ndarray) -> float:
     n = int(per_class.sum())
     unlikely = np.flatnonzero(bdtrc(np.arange(n), n, per_class.max() / n) <= 0.05)  # P(correct > k)
     return (int(unlikely[0]) + 1) / n if len(unlikely) else math.nan
+
+
+def are_unequal(per_class: np.ndarray) -> bool:
+    """Whether one class is so common that accuracy rewards always naming it."""
+    return bool(per_class.max() / per_class.sum() > 1 / len(per_class) + _UNEQUAL)
+
+
+def is_above_chance(accuracy: float, balanced_accuracy: float, per_class: np.ndarray) -> bool:
+    """At the 5 % level: by the chance threshold or, with unequal classes, by balanced accuracy.
+
+    The latter takes each recall to vary as much as any guessing could make it, by 1 / (4 n).
+    """
+    if not are_unequal(per_class):
+        return bool(accuracy >= chance_threshold(per_class) - 1e-9)
+    counts = per_class[per_class > 0]
+    sd = math.sqrt((0.25 / counts).sum()) / len(counts)
+    return bool(balanced_accuracy > 1 / len(counts) + ndtri(0.95) * sd)
 
 
 def bits_per_trial(accuracy: float, n_classes: int) -> float:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from padacli.evaluation.metrics import bits_per_trial, chance_threshold, confusion_matrix, score
+from padacli.evaluation.metrics import bits_per_trial, chance_threshold, confusion_matrix, is_above_chance, score
 from padacli.evaluation.permutation import FoldPredictions, permutation_p
 from padacli.evaluation.trained import Tested, TrainedModel, over_models
 from padacli.jobs.batch import Batch
@@ -80,8 +80,8 @@ def evaluate_run(run: Run, batch: Batch, permutations: int = 0) -> Evaluation:
 
 
 def count_above_chance(subjects: Sequence[tables.Row]) -> int:
-    """How many of these rows of subjects.csv reach their chance threshold."""
-    return sum(row["accuracy"] >= row["chance_threshold"] - 1e-9 for row in subjects)
+    """How many of these rows of subjects.csv are above chance."""
+    return sum(row["above_chance"] for row in subjects)
 
 
 def count_usable(subjects: Sequence[tables.Row]) -> int:
@@ -112,6 +112,7 @@ def _subject_row(own: Sequence[Scored]) -> tables.Row:
     return row | {
         "n_test": int(per_class.sum()),
         "chance_threshold": chance_threshold(per_class),
+        "above_chance": int(is_above_chance(row["accuracy"], row["balanced_accuracy"], per_class)),
         "bits_per_trial": bits,
         "bits_per_minute": 60 * bits / seconds,
     }

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from statistics import fmean
 
 from padacli.errors import counted
+from padacli.evaluation.metrics import are_unequal
 from padacli.evaluation.scoring import count_above_chance, count_usable
 from padacli.report.experiment import Comparison
 from padacli.report.metric import SIGNIFICANT, show_p
@@ -102,6 +104,12 @@ def in_words(names: Sequence[str]) -> str:
 def _subjects_served(comparison: Comparison) -> str:
     best = next(each for each in comparison.runs if each.name == comparison.best[0])
     rows = best.subjects(comparison.task)
+    if are_unequal(best.confusion(comparison.task).sum(1)):
+        balanced = percent(fmean(row["balanced_accuracy"] for row in rows))
+        return (
+            f"The classes are unequal, so accuracy alone misleads: the balanced accuracy of {best.name} is "
+            f"{balanced} %, and above chance in {count_above_chance(rows)} of {counted(len(rows), 'subject')}."
+        )
     if len(rows) == 1 and not math.isnan(rows[0]["chance_threshold"]):
         verdict = "reaches" if count_above_chance(rows) else "is below"
         return (

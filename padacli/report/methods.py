@@ -220,7 +220,8 @@ def _evaluation(runs: Sequence[Results]) -> str:
     sentences = [
         "Scores were averaged over folds and seeds within each subject.",
         "A subject was counted as above chance where guessing reaches their accuracy in at most 5 % of attempts "
-        "(binomial test against the share of the commonest class).",
+        "(binomial test against the share of the commonest class; with unequal classes, a z-test of balanced "
+        "accuracy).",
         "The information transfer rate [@wolpaw2002] was computed from balanced accuracy and the time from the cue "
         "to the end of the window, without pauses between trials.",
     ]

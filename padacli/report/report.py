@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from padacli.errors import listing
+from padacli.evaluation.metrics import are_unequal
 from padacli.evaluation.scoring import evaluate_run, is_scored
 from padacli.jobs.batch import Batch, Failure, limited_threads
 from padacli.names import natural_key
@@ -38,18 +39,20 @@ logger = logging.getLogger(__name__)
 
 
 def report_runs(
-    runs: Sequence[Run], out: Path, reference: str | None, metric: str, overwrite: bool, batch: Batch
+    runs: Sequence[Run], out: Path, reference: str | None, metric: str | None, overwrite: bool, batch: Batch
 ) -> list[Failure]:
     """A report that compares these runs, clean and in noise. The reference is by default pada, or else the first.
 
-    Scores any run that has not been.
+    Scores any run that has not been. The metric is by default accuracy, balanced if the classes are unequal.
     """
     check_replaceable(out, "report", overwrite)
     unscored = [run for run in runs if not is_scored(audit_run(run))]
     failures = [failure for run in unscored for failure in evaluate_run(run, batch).failures]
     if not all(is_scored(audit_run(run)) for run in unscored):
         return failures
-    results = read_results(runs, metric)
+    results = read_results(runs, metric or "accuracy")
+    if metric is None and any(_has_unequal_classes(each) for each in results.values()):
+        results = read_results(runs, "balanced_accuracy")
     compared = [each.compared for each in results.values()]
     default = "pada" if any(each.name == "pada" for each in compared) else None
     first = Run(find_reference(compared, reference or default).path)
@@ -119,6 +122,10 @@ def write_report(experiments: Sequence[Experiment], results: dict[Run, Results],
 def runs_of(experiments: Sequence[Experiment]) -> list[Run]:
     """Each once, in the order in which the experiments have them."""
     return list(dict.fromkeys(run for experiment in experiments for run in experiment.runs))
+
+
+def _has_unequal_classes(results: Results) -> bool:
+    return any(are_unequal(results.confusion(task).sum(1)) for task in results.compared.scores)
 
 
 def _key(experiments: Sequence[Experiment], metric: str) -> str:

@@ -69,7 +69,7 @@ def scores_table(comparison: Comparison) -> PaperTable:
         f"{spread_caption(comparison)}{marks_caption(comparison)} "
         "Trials: the median number of labelled training trials"
         f"{', own + of other subjects' if any(row['trials_of_others'] for row in values) else ''}. "
-        "Then the shares of subjects with accuracy above chance and above 70 %, and the information transfer rate "
+        "Then the shares of subjects above chance and above 70 %, and the information transfer rate "
         f"in bits/min. {target_data_used(comparison)}"
     )
     header = ("Run", "n", "Trials", comparison.metric.label, "> chance", "> 70 %", "ITR")

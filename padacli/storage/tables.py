@@ -31,7 +31,7 @@ CONFUSION_COLUMNS = (*MODEL_COLUMNS, "true", "predicted", "count")
 CONTROL_COLUMNS = ("task", "control", "n", "chance", "control_score", "study_score", "p", "verdict", "finding")
 SUBJECT_COLUMNS = (
     *("model", "subject", "task", "n_test", *METRICS),
-    *("chance_threshold", "bits_per_trial", "bits_per_minute"),
+    *("chance_threshold", "above_chance", "bits_per_trial", "bits_per_minute"),
 )
 SESSION_COLUMNS = ("model", "subject", "task", "session", "n_test", *METRICS)
 IMPORTANCE_COLUMNS = ("model", "subject", "task", "kind", "name", "drop")
@@ -45,7 +45,7 @@ STATS_COLUMNS = (
 Row = dict[str, Any]
 
 _INTEGERS = {"fold", "seed", "n_correct", "n_test", "repeat", "count"}
-_INTEGERS |= {"parameters", "predicting_bytes", "training_bytes"}
+_INTEGERS |= {"above_chance", "parameters", "predicting_bytes", "training_bytes"}
 _REALS = {*METRICS, "level", "chance_threshold", "bits_per_trial", "bits_per_minute", "p_permutation"}
 _REALS |= {"drop", "time", "macs", "seconds"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")  # the quote too, so that the guard can be undone

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from padacli.evaluation.metrics import bits_per_trial
+from padacli.evaluation.metrics import bits_per_trial, is_above_chance
 from padacli.evaluation.permutation import FoldPredictions, permutation_p
 from tests.helpers import rows, write_npz
 
@@ -43,6 +43,11 @@ def test_knowing_the_session_is_not_knowing_the_class():
 @pytest.mark.parametrize(("accuracy", "classes", "bits"), [(1, 4, 2), (0.8, 2, 0.278), (0.8, 4, 0.961), (0.2, 2, 0)])
 def test_information_transfer(accuracy, classes, bits):
     assert bits_per_trial(accuracy, classes) == pytest.approx(bits, abs=1e-3)
+
+
+def test_with_unequal_classes_balanced_accuracy_decides_what_is_above_chance():
+    assert is_above_chance(0.72, 0.7, np.array([320, 60])) and not is_above_chance(0.85, 0.53, np.array([320, 60]))
+    assert is_above_chance(0.75, 0.75, np.array([10, 10])) and not is_above_chance(0.7, 0.7, np.array([10, 10]))
 
 
 def test_evaluate_gives_subjects_sessions_and_permutations(pada):
