@@ -12,5 +12,6 @@ TABLE_BYTES = 2**26
 
 
 def check_limit(where: object, amount: int, limit: int, unit: str) -> None:
+    """Refuse an amount past its limit, naming both."""
     if amount > limit:
         raise PadaError(f"{where}: {amount:,} {unit} is past the limit of {limit:,}")

@@ -17,7 +17,8 @@ def natural_key(name: str) -> tuple[list[tuple[int, str]], str]:
 def matching(typed: str, names: Iterable[str]) -> list[str]:
     """The names that a user means: the same in any letter case or, failing that, '7' for 'sub-007'."""
     names = list(dict.fromkeys(names))
-    if same := [name for name in names if name.casefold() == typed.casefold()]:
+    same = [name for name in names if name.casefold() == typed.casefold()]
+    if same:
         return same
     digits = re.fullmatch(r"(?:sub-|ses-|run-)?0*([0-9]+)", typed.casefold())
     return [name for name in names if digits and re.fullmatch(rf"\D*0*{digits[1]}\D*", name)]
@@ -26,7 +27,8 @@ def matching(typed: str, names: Iterable[str]) -> list[str]:
 def select_subjects(names: Iterable[str], wanted: Sequence[str], shard: tuple[int, int] = (1, 1)) -> list[str]:
     """`wanted` (all, if empty) in natural order, then every n-th of them for shard (i, n)."""
     names = sorted(set(names), key=natural_key)
-    if absent := [typed for typed in wanted if not matching(typed, names)]:
+    absent = [typed for typed in wanted if not matching(typed, names)]
+    if absent:
         raise UsageError(f"no subject {listing(absent)}; there are {listing(names)}")
     chosen = {name for typed in wanted for name in matching(typed, names)} or set(names)
     return [name for name in names if name in chosen][shard[0] - 1 :: shard[1]]

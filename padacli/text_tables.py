@@ -35,6 +35,7 @@ class Row:
 
 
 def column_key(title: str) -> str:
+    """One spelling for titles that are the same to a user."""
     return re.sub(r"[\s_-]+", "_", title.strip().casefold())
 
 
@@ -59,14 +60,16 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], expected: str
 def _lines(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != "\t")
     for cells in reader:
-        if any(cells := [cell.strip().replace("\n", " ") for cell in cells]):
+        cells = [cell.strip().replace("\n", " ") for cell in cells]
+        if any(cells):
             yield reader.line_num, cells
 
 
 def _rows(path: Path, titles: list[str], lines: Iterator[tuple[int, list[str]]]) -> list[Row]:
     keys = [column_key(title) for title in titles]
     typed = dict(zip(keys, titles, strict=True))
-    if repeated := {key for key in keys if key and keys.count(key) > 1}:
+    repeated = {key for key in keys if key and keys.count(key) > 1}
+    if repeated:
         raise PadaError(f"{path}: column '{min(repeated)}' appears twice; remove one")
     rows = []
     for line, cells in lines:

@@ -44,4 +44,5 @@ def parse_yaml(source: str | bytes, where: str) -> Any:
 
 
 def text_or_none(text: str) -> str | None:
+    """None for text that YAML would read as null."""
     return None if text.strip().lower() in ("", "~", "null") else text

@@ -33,6 +33,6 @@ def fault_lines(trials: Iterable[Faults], noun: str = "trial") -> list[str]:
             struck[fault].update(names)
     lines = []
     for fault in filter(counts.get, _WHAT):
-        names = listing((f"{name} ({count})" for name, count in struck[fault].most_common()), most=4)
-        lines.append(f"{counted(counts[fault], noun)} {_WHAT[fault]}" + (f": {names}" if names else ""))
+        where = listing((f"{name} ({count})" for name, count in struck[fault].most_common()), most=4)
+        lines.append(f"{counted(counts[fault], noun)} {_WHAT[fault]}" + (f": {where}" if where else ""))
     return lines

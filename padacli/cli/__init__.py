@@ -85,25 +85,28 @@ def call(arguments: list[str] | None = None) -> int:
 
     Without `arguments` the parser takes the process's own, and on Windows expands their wildcards.
     """
-    logger, handler = logging.getLogger("padacli"), logging.StreamHandler(sys.stderr)
+    handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(logging.Formatter("warning: %(message)s"))
-    logger.handlers, logger.propagate = [handler], False
+    logger = logging.getLogger("padacli")
+    logger.handlers = [handler]
+    logger.propagate = False
     try:
-        if (status := app(arguments, prog_name="pada", standalone_mode=False) or 0) != _INTERRUPTED:
+        status = app(arguments, prog_name="pada", standalone_mode=False) or 0
+        if status != _INTERRUPTED:
             return status
         message = "interrupted; finished work is kept, so repeat the command to resume"
     except typer.TyperException as error:  # the parser's own
-        message, status = (
-            f"{getattr(error, 'format_message', error.__str__)()} See `pada {_command(arguments)}--help`.",
-            2,
-        )
+        message = f"{getattr(error, 'format_message', error.__str__)()} See `pada {_command(arguments)}--help`."
+        status = 2
     except Exception as error:
-        message, status = describe(error), error.exit_status if isinstance(error, PadaError) else 1
+        message = describe(error)
+        status = error.exit_status if isinstance(error, PadaError) else 1
     print(f"error: {message}", file=sys.stderr)
     return status
 
 
 def main() -> None:
+    """The process's entry point."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Windows would give a redirected output its local code page, and pada's own readers take UTF-8.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")

@@ -45,6 +45,7 @@ def demo(
         for step in _STEPS:
             arguments = step.split() + ["--overwrite"] * (again and step.startswith(("preprocess", "train")))
             print(f"\n$ pada {' '.join(arguments)}", flush=True)
-            if status := call(arguments):
+            status = call(arguments)
+            if status:
                 raise typer.Exit(status)
     print(f"\n{_NOTICE}")

@@ -33,11 +33,9 @@ def models(
     from padacli.settings.resolving import resolve_settings
     from padacli.training.costs import TRIALS, measure
 
-    shape, rows, absent = (
-        InputShape(channels, samples, classes, sfreq, (0.5, min(45, 0.45 * sfreq))),
-        [],
-        defaultdict(list),
-    )
+    shape = InputShape(channels, samples, classes, sfreq, (0.5, min(45, 0.45 * sfreq)))
+    rows = []
+    absent = defaultdict(list)
     for name in parse_names(names) or model_names():
         settings = resolve_settings(study_files(pipeline), assignments or (), "train", {"model": name})
         name = settings.train.label

@@ -35,7 +35,10 @@ def noise_test(
 
     flags = {"levels": levels, "kind": kind, "repeats": repeats, "seed": seed}
     settings = resolve_settings(study_files(pipeline), assignments or (), "noise", flags).noise
-    found, batch, failures, rows = find_runs(runs or ()), Batch(jobs, threads, scheduler), [], []
+    found = find_runs(runs or ())
+    batch = Batch(jobs, threads, scheduler)
+    failures = []
+    rows = []
 
     from padacli.evaluation.noise import noise_test_run
 

@@ -45,10 +45,12 @@ def flag(setting: str, metavar: str, *names: str) -> Any:
 
 
 def parse_names(text: str) -> list[str]:
+    """'a, b' as a list."""
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def parse_shard(text: str) -> tuple[int, int]:
+    """'3/20' as (3, 20)."""
     found = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text.strip())
     if not found or not 1 <= int(found[1]) <= int(found[2]):
         raise UsageError(f"--shard takes I/N with I from 1 to N, as in 3/20, not '{text}'")

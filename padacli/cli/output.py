@@ -12,6 +12,7 @@ from padacli.report.plain_tables import Table
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]], text_columns: Iterable[int] = (0,)) -> None:
+    """On stdout, with numbers aligned to the right."""
     print(Table(header, rows, text_columns).terminal(), end="")
 
 

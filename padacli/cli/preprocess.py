@@ -1,6 +1,6 @@
 from collections import Counter, defaultdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -101,7 +101,7 @@ def _print_dataset(path: Path, non_cues: dict[tuple[str, str], Counter[str]]) ->
     accounts: dict[str, Account] = defaultdict(Account)
     tasks: dict[str, None] = {}
     splits: dict[str, None] = {}
-    faults = defaultdict(list)
+    faults: dict[str, list[Any]] = defaultdict(list)
     for key in (key for key in keys if key.fold == 0):
         fold = dataset.summary(key)
         task = fold.task

@@ -52,7 +52,8 @@ def stats(
     from padacli.storage.run import OWN_TRAINING_TRIALS
     from padacli.storage.tables import check_replaceable
 
-    correction, form = correction.lower(), form.lower()
+    correction = correction.lower()
+    form = form.lower()
     for name, given, allowed in (("correction", correction, CORRECTIONS), ("format", form, ("table", *FORMATS))):
         if given not in allowed:
             raise UsageError(unknown(name, given, allowed))

@@ -16,7 +16,8 @@ from padacli.signals.trials import Band
 
 AtLevel = Callable[[float], np.ndarray]
 
-_BLINK_PEAK, _BLINK_SECONDS = 10.0, 0.1
+_BLINK_PEAK = 10.0
+_BLINK_SECONDS = 0.1
 _MUSCLE_FROM = 20.0  # Hz
 
 
@@ -48,20 +49,24 @@ class Scene:
 
 
 def white(scene: Scene, rng: np.random.Generator) -> AtLevel:
+    """Gaussian noise, whose SD is the level."""
     return scene.adding(_draw(scene, rng))
 
 
 def in_band(scene: Scene, rng: np.random.Generator) -> AtLevel:
+    """Gaussian noise in the band that the training trials occupy, whose SD is the level."""
     return scene.adding(in_band_noise(scene.trials.shape, scene.sfreq, scene.band(), rng))
 
 
 def pink(scene: Scene, rng: np.random.Generator) -> AtLevel:
+    """Noise whose power falls as 1/f, and whose SD is the level."""
     length = scene.trials.shape[-1]
     gain = np.r_[0, np.arange(1, length // 2 + 1) ** -0.5].astype(np.float32)
     return scene.adding(_unit(fft.irfft(fft.rfft(_draw(scene, rng)) * gain, length)))
 
 
 def mains(scene: Scene, rng: np.random.Generator) -> AtLevel:
+    """A hum with a phase per trial and a gain per channel, whose SD is the level."""
     if scene.mains >= scene.sfreq / 2:
         raise PadaError(f"trials at {scene.sfreq:g} Hz cannot hold mains at {scene.mains:g} Hz")
     phases = rng.uniform(0, 2 * np.pi, (len(scene.trials), 1, 1))
@@ -70,12 +75,14 @@ def mains(scene: Scene, rng: np.random.Generator) -> AtLevel:
 
 
 def blink(scene: Scene, rng: np.random.Generator) -> AtLevel:
+    """One frontal bump per trial, which peaks at ten times the level."""
     peaks = rng.choice(scene.times, (len(scene.trials), 1, 1))
     shape = np.exp(-np.square((scene.times - peaks) / _BLINK_SECONDS))
     return scene.adding(_BLINK_PEAK * scene.nearness(("Fp1", "Fp2"), reach=0.7) * shape)
 
 
 def muscle(scene: Scene, rng: np.random.Generator) -> AtLevel:
+    """A burst of fast noise over the temples, for a quarter of each trial."""
     band = (min(_MUSCLE_FROM, scene.sfreq / 4), scene.sfreq / 2)
     starts = rng.uniform(0, scene.times[-1] * 3 / 4, (len(scene.trials), 1, 1))
     burst = (scene.times >= starts) & (scene.times < starts + scene.times[-1] / 4)
@@ -84,9 +91,11 @@ def muscle(scene: Scene, rng: np.random.Generator) -> AtLevel:
 
 
 def channel_shift(scene: Scene, rng: np.random.Generator) -> AtLevel:
+    """The whole cap moved one way; a level of 1 is one step of the 10-10 system."""
     from padacli.signals.positions import STEP, interpolation, known_positions
 
-    (known, at), angle = known_positions(scene.channels), rng.uniform(0, 2 * np.pi)
+    known, at = known_positions(scene.channels)
+    angle = rng.uniform(0, 2 * np.pi)
     if len(known) < 2:
         raise PadaError("this kind of noise needs at least two channels with 10-20 names")
 

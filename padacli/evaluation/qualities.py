@@ -12,7 +12,7 @@ def fold_qualities(run: Run, records: Sequence[ModelRecord]) -> dict[FoldKey, Qu
     keys_by_dataset: dict[str, dict[FoldKey, None]] = defaultdict(dict)
     for record in records:
         keys_by_dataset[record.dataset][record.fold_key] = None
-    qualities = {}
+    qualities: dict[FoldKey, Quality] = {}
     for link, keys in keys_by_dataset.items():
         qualities |= Dataset(run.follow(link)).qualities(keys)
     return qualities

@@ -48,4 +48,4 @@ def progress_bar(title: str, total: int, across_processes: bool) -> Iterator[Adv
 
 
 def ignore_progress(share: float) -> None:
-    pass
+    """Stands in for a bar where none is shown."""

@@ -107,7 +107,7 @@ class StreamDecoder:
         chunk = np.asarray(chunk)
         if chunk.ndim != 2 or len(chunk) != len(self.ch_names) or chunk.dtype.kind not in "fiu":
             raise PadaError(f"a chunk must be numbers of shape ({len(self.ch_names)}, samples), not {chunk.shape}")
-        decisions = []
+        decisions: list[Decision] = []
         while True:
             # Samples are worked on a step at a time, so even the rounding is the same for any chunks.
             count = min(chunk.shape[1], self.samples_until_step())

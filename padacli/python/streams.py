@@ -22,7 +22,7 @@ def stream_decoder(
     run: a folder from `pada train`, or "imagery" with the `classes` to tell apart (by default the two hands).
     subject, task: needed only where the run has several.
     """
-    events = {name: (name,) for name in classes} if classes else None
+    events: dict[str, tuple[str, ...]] | None = {name: (name,) for name in classes} if classes else None
     chosen = choose_model(Path(run), None if subject is None else str(subject), task, events)
     stream = StreamDecoder(chosen.decoder_for(ch_names, ["eeg"] * len(ch_names)), float(sfreq), ch_names, step)
     stream.warm_up()

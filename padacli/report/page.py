@@ -16,6 +16,7 @@ def check_replaceable(path: Path, kind: str, overwrite: bool) -> None:
 
 
 def is_current(path: Path, kind: str, key: str) -> bool:
+    """Whether `path` is a page of this kind whose key starts with `key`."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
@@ -23,6 +24,7 @@ def is_current(path: Path, kind: str, key: str) -> bool:
 
 
 def write_page(path: Path, kind: str, key: str = "", **values: Any) -> None:
+    """Fill the template of this kind, escaping all values, and sign the page with `key`."""
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,

@@ -26,7 +26,8 @@ def scalp_field(channels: tuple[str, ...], values: np.ndarray) -> np.ndarray | N
 
 def scalp_map(channels: tuple[str, ...], values: np.ndarray) -> str | None:
     """The field as a PNG data URI."""
-    if (field := scalp_field(channels, values)) is None:
+    field = scalp_field(channels, values)
+    if field is None:
         return None
     image = Image.fromarray(np.rint((field + 1) / 2 * (_SHADES - 1)).astype(np.uint8))
     image.putpalette(_palette())
@@ -42,6 +43,7 @@ def _palette() -> bytes:
 
 @cache
 def _grid_weights(channels: tuple[str, ...]) -> tuple[list[int], np.ndarray | None]:
-    (known, places), axis = known_positions(channels), np.linspace(-_RIM, _RIM, _PIXELS)
+    known, places = known_positions(channels)
+    axis = np.linspace(-_RIM, _RIM, _PIXELS)
     grid = np.stack(np.meshgrid(axis, -axis), axis=-1).reshape(-1, 2)
     return known, interpolation(places, grid) if len(known) >= 4 else None

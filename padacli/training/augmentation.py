@@ -20,7 +20,8 @@ class Augmentation:
             noise = self.noise[draw_alike(self.subjects, self.subjects[rows], piece)]
             trials = torch.addcmul(trials, noise, ((2 * level - 1) * (2 * level - 1).abs())[:, None, None])
         if self.mirror is not None:
-            (channels, classes), mirrored = self.mirror, side < 0.5
+            channels, classes = self.mirror
+            mirrored = side < 0.5
             trials = torch.where(mirrored[:, None, None], trials[:, channels], trials)
             labels = torch.where(mirrored, classes[labels], labels)
         return trials, labels

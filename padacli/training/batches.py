@@ -32,7 +32,8 @@ def batches(
     With `segments`, half of the trials are replaced by that many pieces of random trials of their
     subject and class, each piece keeping its place in time.
     """
-    (models, count), device = data.labels.shape, data.labels.device
+    models, count = data.labels.shape
+    device = data.labels.device
     if count <= batch_size and not segments and not augmentations:  # one batch, whose order does not matter
         yield data
         return
