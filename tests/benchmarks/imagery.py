@@ -140,7 +140,7 @@ def other_labs(model):
 
 
 def held_out(model):
-    fixed_and_adaptive("physionet", model, f"--from {base(model, held_out=True)}")
+    fixed_and_adaptive("physionet", model, f"--from {base(model, held_out=True)} --set calibration=1.5")
 
 
 def days(model):
@@ -163,7 +163,7 @@ def weak_decoder(model):
 
 
 def shipped_like(model):
-    return f"--from {base(model)} {SEEDS if SEEDS in RECIPES[model] else ''}"
+    return f"--from {base(model)} --set calibration=1.5 {SEEDS if SEEDS in RECIPES[model] else ''}"
 
 
 def main(work, *wanted):
