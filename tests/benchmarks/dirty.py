@@ -109,6 +109,7 @@ def write_dirty(folder, days, add):
     shutil.rmtree(folder, ignore_errors=True)
     for seed, path in enumerate(sorted((REAL_DATA / "bci2b").rglob("*.npz"))):
         arrays = dict(np.load(path))
+        arrays["X"] = arrays["X"].astype(np.float32)  # stored in half precision, which the dirt would overflow
         if int(path.stem[-1]) in days:
             add(arrays["X"], np.random.default_rng(seed))
         target = Path(folder, path.parent.name, path.name)
