@@ -15,7 +15,7 @@ from tests.helpers import rows, simulated_edf
 FIXTURES = Path(__file__).parent / "fixtures"
 
 
-@pytest.fixture(params=sorted(int(path.name.removeprefix("format-")) for path in FIXTURES.glob("format-*")))
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
 def stored(request):
     shutil.copytree(FIXTURES / f"format-{request.param}", ".", dirs_exist_ok=True)
     return FIXTURES / f"format-{request.param}"
