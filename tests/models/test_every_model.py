@@ -107,6 +107,7 @@ def test_without_braindecode_its_models_say_how_to_get_it(pada, dataset, monkeyp
     assert "pip install braindecode" in pada("models", "--model", "eegnet,mdm").err
 
 
+@pytest.mark.slow
 def test_models_reports_costs_that_follow_the_input(pada):
     def costs(samples):
         shown = pada("models", "--model", "pada,pada-plus,csp", "--samples", samples).out.splitlines()[2:]

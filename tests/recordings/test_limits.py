@@ -30,7 +30,7 @@ def many_trials():
 
 def long_trials():
     simulated_edf("raw/a.edf")
-    Path("raw/pada.yaml").write_text("sfreq: 1e7")
+    Path("raw/pada.yaml").write_text("sfreq: 20000\nwindow: 0,1000")
 
 
 def inflating_npz():
