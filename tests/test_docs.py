@@ -46,13 +46,20 @@ def one_epoch(monkeypatch):
             monkeypatch.setitem(registry.MODELS, name, short)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if page.stem != "reference"], ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.stem, marks=pytest.mark.slow if page.stem == "studies" else ())
+        for page in PAGES
+        if page.stem != "reference"
+    ],
+)
 def test_examples(pada, cohort, page):
     Path("raw").symlink_to(cohort)
     simulated_edf("new/day1/S09.edf", seed=1, n_trials=16)
     simulated_edf("new/day2/S09.edf", seed=2)
     simulated_edf("new.edf", rename={"left_hand": "go", "right_hand": "go"})
-    if page.stem in ("studies", "python", "files", "dirty-eeg"):  # they go on from the README
+    if page.stem in ("studies", "python", "files"):  # they go on from the README
         pada("preprocess", "raw", "out.h5", "--no-ica")
         for model in ("pada", "ts-lr"):
             pada("train", "out.h5", "--model", model)
