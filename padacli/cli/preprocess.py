@@ -103,7 +103,7 @@ def _print_dataset(path: Path, non_cues: dict[tuple[str, str], Counter[str]]) ->
     splits: dict[str, None] = {}
     faults: dict[str, list[Any]] = defaultdict(list)
     for key in (key for key in keys if key.fold == 0):
-        fold = dataset.summary(key)
+        fold = dataset.summary(key, with_steps=False)
         task = fold.task
         quality = fold.quality
         account = account_of_fold(task.n_markers, task.n_non_cues, non_cues.get(key[:2]), quality.dropped.values())
@@ -156,5 +156,5 @@ def _print_dataset(path: Path, non_cues: dict[tuple[str, str], Counter[str]]) ->
     folds = f", first of {n_folds} folds shown" if n_folds > 1 else ""
     print(
         f"Wrote {path}: {counted(len(everyone), 'subject')}, {task.band[0]:g}-{task.band[1]:g} Hz "
-        f"at {task.sfreq:g} Hz, {' or '.join(splits)} split{folds}."
+        f"at {task.sfreq:g} Hz, {' or '.join(splits).replace('none', 'no')} split{folds}."
     )

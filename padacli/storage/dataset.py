@@ -250,8 +250,8 @@ class Dataset:
         """Lets a run recognise trials without training ever holding them. None for test trials that are absent."""
         return self.trials(key, side).digest() if side == "train" or side in self.sides(key) else None
 
-    def summary(self, key: FoldKey) -> FoldSummary:
-        """All about a fold but its trials."""
+    def summary(self, key: FoldKey, with_steps: bool = True) -> FoldSummary:
+        """All about a fold but its trials. Its steps take half of the time, so a listing goes without."""
         with self._open() as file:
             fold = file[_address(key)]
             task = _read_task(fold.parent.attrs)
@@ -267,7 +267,7 @@ class Dataset:
                 len(train),
                 len(test),
                 train + test,
-                self._read_steps(fold, task),
+                self._read_steps(fold, task) if with_steps else StoredSteps([], {}),
                 _read_quality(fold),
             )
 

@@ -354,7 +354,9 @@ class FromPretrained(Protocol):
     def __init__(self, asked: Settings) -> None:
         assert asked.train.base
         self.pretrained = self.source(asked.train.base)
-        super().__init__(self.pretrained.settings(asked))
+        settings = self.pretrained.settings(asked)
+        # A pooled run stores no calibration, and a model may have its own for pretraining.
+        super().__init__(settings if self.continues else with_pretraining_changes(settings))
 
     @property
     def suffix(self) -> str:

@@ -223,3 +223,11 @@ def test_a_shards_file_alone_is_not_taken_for_the_cohort(pada, cohort):
         pada("train", "1.h5", "2.h5", *options, "--shard", f"{shard}/2")
     assert {each.n_from_others for each in Run(Path("run")).records().values()} == {80}
     pada("evaluate", "run")
+
+
+def test_a_pooled_model_is_calibrated_with_its_own_prior(pada, dataset):
+    options = ("--model", "eegnet", "--protocol", "pooled", "--epochs", "1", "--subjects", "1")
+    pada("train", dataset, *options, "--out", "pooled")
+    pada("train", dataset, "--from", "pooled", "--subjects", "2", "--out", "run")
+    (record,) = Run(Path("run")).records().values()
+    assert record.settings["train"]["calibration"] == 0.1
