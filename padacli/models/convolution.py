@@ -149,20 +149,21 @@ def _correlate(signals: np.ndarray, offsets: np.ndarray, grad: np.ndarray, paddi
                 for t in range(0, g.shape[1], WIDTH):
                     u = load(x, (c, t + k))
                     v = load(x, (c2, t + k2))
+                    # Loads first: interleaved with the sums, this kernel is a quarter slower on AVX2.
                     g0 = load(g, (0, t))
-                    a0 += u * g0
-                    b0 += v * g0
                     g1 = load(g, (1, t))
-                    a1 += u * g1
-                    b1 += v * g1
                     g2 = load(g, (2, t))
-                    a2 += u * g2
-                    b2 += v * g2
                     g3 = load(g, (3, t))
-                    a3 += u * g3
-                    b3 += v * g3
                     g4 = load(g, (4, t))
+                    a0 += u * g0
+                    a1 += u * g1
+                    a2 += u * g2
+                    a3 += u * g3
                     a4 += u * g4
+                    b0 += v * g0
+                    b1 += v * g1
+                    b2 += v * g2
+                    b3 += v * g3
                     b4 += v * g4
                 for row, (a, b) in enumerate(((a0, b0), (a1, b1), (a2, b2), (a3, b3), (a4, b4))):
                     out[model, first + row, c, k] += total(a)
