@@ -29,7 +29,7 @@ def attention(decoder: Decoder, trials: Trials) -> np.ndarray | None:
 
 
 def spatial_patterns(decoder: Decoder, training_trials: Trials) -> np.ndarray | None:
-    """(filters, model's channels), the filter that the next layer weighs most first.
+    """(filters, channels of the input filter), the filter that the next layer weighs most first.
 
     A filter's weights also cancel noise, so they do not show where its source lies. Its covariance
     with each channel does (Haufe et al., 2014).

@@ -26,6 +26,7 @@ from padacli.report.head_maps import can_map, draw_heads
 from padacli.report.results import Results
 from padacli.signals.positions import distances_to
 from padacli.signals.time_frequency import FREQUENCIES, STEP_SECONDS, mean_of_known, short_time_power
+from padacli.steps.input_filter import InputFilter
 from padacli.storage.run import ModelRecord
 
 _MOST_SUBJECTS = 24  # for averages; spread evenly over the range of scores
@@ -46,6 +47,7 @@ class _Seen:
     features: np.ndarray
     attention: np.ndarray | None
     patterns: np.ndarray | None
+    pattern_channels: list[str]  # of a model for any cap, the subject's electrodes rather than its sites
     site: str
     at_site: np.ndarray  # (trials, samples)
 
@@ -76,6 +78,7 @@ def _look(model: TrainedModel) -> _Seen:
         introspection.features(decoder, test),
         introspection.attention(decoder, test),
         introspection.spatial_patterns(decoder, train.select(slice(_MOST_TRIALS))),
+        decoder.before(InputFilter).transform(train.select(slice(1))).channels,
         test.channels[site],
         test.X[:, site].astype(float),
     )
@@ -155,7 +158,7 @@ def _correct_and_wrong(seen: Sequence[_Seen], name: str, among: str) -> Iterator
 def _patterns(best: _Seen, name: str) -> Iterator[Drawn]:
     if best.patterns is None:
         return
-    channels = best.record.input_channels
+    channels = best.pattern_channels
     heads = {}
     for rank, pattern in enumerate(best.patterns[:_MOST_FILTERS], 1):
         heads[f"Filter {rank}"] = dict(zip(channels, pattern / pattern[np.abs(pattern).argmax()], strict=True))
